@@ -1,0 +1,1 @@
+"""Product files as catalogues."""

@@ -1,0 +1,1 @@
+"""Scenarios, subjects and the scheduling of trials."""

@@ -1,0 +1,133 @@
+"""Runs and trials: what an experiment produces, the store keeps and the analysis reads."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal, TypeAlias
+from uuid import uuid4
+
+Value: TypeAlias = bool | int | float | str | list[str]
+Config: TypeAlias = dict[str, Value]
+"""A value for every setting, under flat keys such as `batch.upsert`."""
+
+Status: TypeAlias = Literal["ok", "wrong", "failed", "timeout"]
+Phase: TypeAlias = Literal["sweep", "search", "confirm", "base", "candidate"]
+"""`run` and `import` sweep; `tune` searches, then confirms; `check` pairs base with candidate."""
+
+WORKLOAD_AXES = ("products", "profile")
+"""Keys of a configuration that change the work itself, so that nothing is ranked across them."""
+
+
+def new_id() -> str:
+    return uuid4().hex[:12]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+def config_key(config: Mapping[str, Value]) -> str:
+    """The same text for equal configurations."""
+    return json.dumps(config, sort_keys=True, ensure_ascii=False)
+
+
+def changes_from(baseline: Mapping[str, Value], config: Mapping[str, Value]) -> Config:
+    return {name: value for name, value in config.items() if baseline.get(name) != value}
+
+
+def format_value(value: Value) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, list):
+        return ",".join(value) or "none"
+    return str(value)
+
+
+def describe(baseline: Mapping[str, Value], config: Mapping[str, Value]) -> str:
+    """A configuration's name: how it differs from the baseline."""
+    changes = changes_from(baseline, config)
+    return " ".join(f"{name}={format_value(value)}" for name, value in changes.items()) or "baseline"
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    seconds: float
+    """Elapsed time. A trial's stages do not overlap."""
+    worker_seconds: float | None = None
+    """Time summed over the workers."""
+    items: int | None = None
+    requests: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """What a subject reports of one timed execution."""
+
+    status: Status
+    wall_s: float | None = None
+    """For a timeout, the time at which the trial was stopped."""
+    cpu_s: float | None = None
+    peak_rss_mb: float | None = None
+    products: int | None = None
+    stages: dict[str, Stage] = field(default_factory=dict)
+    counters: dict[str, float] = field(default_factory=dict)
+    message: str = ""
+    """Why the trial is not ok."""
+
+    def metric(self, name: str) -> float | None:
+        """`wall_s`, `cpu_s`, `peak_rss_mb` or a counter."""
+        if name in ("wall_s", "cpu_s", "peak_rss_mb"):
+            value: float | None = getattr(self, name)
+            return value
+        return self.counters.get(name)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trial(Measurement):
+    config: Config
+    round: int | None = None
+    """Trials of one phase and round are compared with each other. None for imports without rounds."""
+    position: int = 0
+    """The order in which the run's trials were started."""
+    phase: Phase = "sweep"
+    trial_id: str = field(default_factory=new_id)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunInfo:
+    scenario: str
+    baseline: Config
+    run_id: str = field(default_factory=new_id)
+    label: str | None = None
+    kind: Literal["run", "tune", "check", "import"] = "run"
+    subject: Literal["reference", "command", "imported"] = "reference"
+    state: Literal["running", "finished", "interrupted"] = "running"
+    started_at: str = field(default_factory=now)
+    seed: int | None = None
+    verified: bool = True
+    """False when nothing checked the trials' end states."""
+    objective: str = "wall_s"
+    may_omit: list[str] = field(default_factory=list)
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    """The scenario's steps in order, each a `name` and its whole `config`."""
+    target: str | None = None
+    """The kind of target: sqlite, postgres, shopware or shopware-standin. None for a user's own sync."""
+    latency_s: dict[str, float] = field(default_factory=dict)
+    """Simulated latency per request, by `source`, `media` and `target`. Empty when nothing is simulated."""
+    definition: dict[str, Any] = field(default_factory=dict)
+    """The resolved scenario, without credentials."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """What else the analysis needs, such as a check's `max_slowdown`."""
+    machine: dict[str, Any] = field(default_factory=dict)
+    """`system`, `architecture`, `cpu`, `cores` and `memory_gb`, as far as they are known."""
+    versions: dict[str, str] = field(default_factory=dict)
+    git_commit: str | None = None
+    command: str = ""
+    """The command line that repeats the run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    info: RunInfo
+    trials: list[Trial]

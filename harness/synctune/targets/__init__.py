@@ -1,0 +1,1 @@
+"""Where the reference sync writes."""

@@ -1,0 +1,1 @@
+"""A local stand-in for the Shopware 6 Admin API."""

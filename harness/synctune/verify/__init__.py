@@ -1,0 +1,1 @@
+"""What a target should hold, against what it does."""
