@@ -1,0 +1,203 @@
+"""Configurations in order of their objective, one ranking for each workload."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import fmean
+
+from synctune.analysis.ratios import Comparison, Ratio
+from synctune.records import WORKLOAD_AXES, Config, RunInfo, Trial, changes_from, config_key, describe
+
+NEAR_FASTEST = 1.03
+_THREAD_WORDS = ("thread", "worker", "concurren", "parallel", "jobs", "processes")
+
+
+@dataclass(frozen=True)
+class Result:
+    """One configuration's trials on one workload."""
+
+    config: Config
+    name: str
+    trials: list[Trial]
+    value: float | None
+    """The geometric mean of the objective over the ok trials. None if there are none, or if any trial was wrong."""
+    speedup: Ratio | None = None
+    """Over the baseline, with an interval that holds for all the ranking's configurations at once."""
+    eligible: bool = False
+    """It may be recommended: its trials were ok, and it gives up no more than the scenario allows."""
+    tied: bool = False
+
+    @cached_property
+    def key(self) -> str:
+        return config_key(self.config)
+
+    @cached_property
+    def ok_trials(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.status == "ok"]
+
+    @property
+    def removed(self) -> list[str]:
+        return removals(self.config)
+
+    @property
+    def problems(self) -> str:
+        """Such as "1 wrong, 2 timeout"; empty when every trial was ok."""
+        counts = Counter(trial.status for trial in self.trials if trial.status != "ok")
+        return ", ".join(f"{count} {status}" for status, count in counts.items())
+
+    @property
+    def products_per_s(self) -> float | None:
+        products, seconds = self.trials[0].products, self.mean("wall_s")
+        return products / seconds if products and seconds and self.value is not None else None
+
+    def mean(self, metric: str) -> float | None:
+        values = [value for trial in self.ok_trials if (value := trial.metric(metric)) is not None]
+        return fmean(values) if values else None
+
+    def stage_seconds(self) -> dict[str, float]:
+        totals: dict[str, float] = defaultdict(float)
+        for trial in self.ok_trials:
+            for name, stage in trial.stages.items():
+                totals[name] += stage.seconds / len(self.ok_trials)
+        return dict(totals)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    workload: Config
+    baseline_config: Config
+    results: list[Result]
+    """Lowest objective first; those without a value last."""
+    comparison: Comparison = field(repr=False)
+
+    @cached_property
+    def _by_key(self) -> dict[str, Result]:
+        return {result.key: result for result in self.results}
+
+    def find(self, config: Config) -> Result | None:
+        return self._by_key.get(config_key(config))
+
+    @property
+    def baseline(self) -> Result | None:
+        return self.find(self.baseline_config)
+
+    @property
+    def ranked(self) -> list[Result]:
+        return [result for result in self.results if result.value is not None]
+
+    @property
+    def ties(self) -> list[Result]:
+        return [result for result in self.results if result.tied]
+
+    @cached_property
+    def best(self) -> Result | None:
+        """The tie within 3% of the fastest that has the fewest threads, then the fewest changes."""
+        ties = self.ties
+        near = [tie for tie in ties if self.comparison.ratio(tie.key, ties[0].key).estimate <= NEAR_FASTEST]
+        threads = self.thread_setting
+
+        def cost(result: Result) -> tuple[float, int]:
+            count = result.config.get(threads or "")
+            return count if isinstance(count, int) else 0, len(changes_from(self.baseline_config, result.config))
+
+        return min(near, key=cost, default=None)
+
+    @cached_property
+    def varied(self) -> list[str]:
+        """The settings that take more than one value."""
+        changed = {name for result in self.results for name in changes_from(self.baseline_config, result.config)}
+        return [name for name in self.baseline_config if name in changed] + sorted(changed - set(self.baseline_config))
+
+    @cached_property
+    def thread_setting(self) -> str | None:
+        """The varied setting that counts workers, under our name or a user's."""
+        counts = [name for name in self.varied if all(type(r.config.get(name)) is int for r in self.results)]
+        return next((name for word in _THREAD_WORDS for name in counts if word in name.lower()), None)
+
+    def slices(self, *settings: str) -> list[list[Result]]:
+        """Groups that differ in these settings alone: the largest first, then the nearest to the best."""
+        groups = defaultdict(list)
+        for result in self.ranked:
+            groups[config_key({k: v for k, v in result.config.items() if k not in settings})].append(result)
+        anchor = self.best.config if self.best else self.baseline_config
+
+        def distance(group: list[Result]) -> int:
+            return len(changes_from(anchor, group[0].config).keys() - set(settings))
+
+        return sorted((group for group in groups.values() if len(group) > 1), key=lambda g: (-len(g), distance(g)))
+
+
+def removals(config: Config) -> list[str]:
+    names = config.get("without")
+    return names if isinstance(names, list) else []
+
+
+def workload_of(config: Config) -> Config:
+    return {axis: config[axis] for axis in WORKLOAD_AXES if axis in config}
+
+
+def rank(info: RunInfo, trials: Iterable[Trial]) -> list[Ranking]:
+    """One ranking for each workload, the largest first."""
+    workloads: dict[tuple[str, ...], dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
+    for trial in trials:
+        workloads[tuple(str(trial.config.get(axis)) for axis in WORKLOAD_AXES)][config_key(trial.config)].append(trial)
+    rankings = [_rank_workload(info, groups) for groups in workloads.values()]
+
+    def order(ranking: Ranking) -> tuple[float, bool, str]:
+        size, profile = ranking.workload.get("products"), ranking.workload.get("profile")
+        return -size if isinstance(size, int | float) else 0, profile != info.baseline.get("profile"), str(profile)
+
+    return sorted(rankings, key=order)
+
+
+def _rank_workload(info: RunInfo, groups: dict[str, list[Trial]]) -> Ranking:
+    workload = workload_of(next(iter(groups.values()))[0].config)
+    baseline = {**info.baseline, **workload}
+    samples = {
+        key: [
+            (None if trial.round is None else (trial.phase, trial.round), value)
+            for trial in trials
+            if trial.status == "ok" and (value := trial.metric(info.objective)) is not None
+        ]
+        for key, trials in groups.items()
+        if all(trial.status != "wrong" for trial in trials)
+    }
+    # A counter can be zero, which has no logarithm: compare such counters plus one.
+    shift = int(any(value <= 0 for group in samples.values() for _, value in group))
+    samples = {key: [(turn, max(value, 0) + shift) for turn, value in group] for key, group in samples.items() if group}
+    comparison = Comparison(samples)
+    others = max(len(samples) - 1, 1)
+    baseline_key = config_key(baseline)
+    stopped = [t.wall_s for t in groups.get(baseline_key, []) if t.status == "timeout" and t.wall_s]
+
+    def speedup(key: str) -> Ratio | None:
+        if stopped and info.objective == "wall_s" and key != baseline_key:
+            finished = [value for _, value in samples.get(baseline_key, [])]
+            bound = min(stopped + finished) / max(value for _, value in samples[key])
+            return Ratio(bound, bound, None)
+        return comparison.ratio(baseline_key, key, others) if baseline_key in samples else None
+
+    results = []
+    for key, trials in groups.items():
+        result = Result(trials[0].config, describe(baseline, trials[0].config), trials, None)
+        if key in samples:
+            result = replace(result, value=comparison.typical(key) - shift, speedup=speedup(key))
+        results.append(result)
+    results.sort(key=lambda result: (math.inf if result.value is None else result.value, result.name))
+    eligible = _eligible(results, {*info.may_omit, *removals(baseline)})
+
+    def marked(result: Result) -> Result:
+        # Being slower is a one-sided claim, so it takes half the correction (after Hsu's comparisons with the best).
+        low = comparison.ratio(result.key, eligible[0], others / 2).low
+        return replace(result, eligible=True, tied=low is None or low <= 1 + 1e-9)
+
+    allowed = set(eligible)
+    return Ranking(workload, baseline, [marked(r) if r.key in allowed else r for r in results], comparison)
+
+
+def _eligible(results: Sequence[Result], may_omit: set[str]) -> list[str]:
+    """Keys in rank order. One that sometimes failed stands only where every other did too."""
+    allowed = [result for result in results if result.value is not None and may_omit.issuperset(result.removed)]
+    return [result.key for result in [result for result in allowed if not result.problems] or allowed]

@@ -1,0 +1,110 @@
+"""Ratios between configurations, with t intervals on the logarithms."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtrc, stdtrit
+
+ALPHA = 0.05
+_OWN_VARIANCE_FROM = 10
+"""With this many trials a side, a pair's own variance is known well enough to stand alone."""
+_POOLED_WEIGHT = 4
+"""Degrees of freedom that the pooled variance keeps against a pair that is clearly noisier than the rest."""
+
+Sample = tuple[Hashable | None, float]
+"""A trial's round, if it has one, and its positive value."""
+
+
+@dataclass(frozen=True)
+class Ratio:
+    estimate: float
+    low: float | None
+    high: float | None
+    """Both bounds are None without repeats. Only `high` is None when the estimate is a lower bound."""
+
+    def __str__(self) -> str:
+        if self.low is None:
+            return f"{self.estimate:.2f}x"
+        if self.high is None:
+            return f"at least {self.low:.2f}x"
+        return f"{self.estimate:.2f}x ({self.low:.2f} to {self.high:.2f})"
+
+
+class Comparison:
+    """Configurations measured on one workload, compared within rounds where they share any."""
+
+    def __init__(self, samples: Mapping[str, Sequence[Sample]]) -> None:
+        self._logs = {key: np.log([value for _, value in group]) for key, group in samples.items()}
+        self._rounds = {key: _log_by_round(group) for key, group in samples.items()}
+        self._paired = _residual_variance(self._rounds)
+        freedom = sum(len(logs) - 1 for logs in self._logs.values())
+        squares = sum(float(logs.var()) * len(logs) for logs in self._logs.values())
+        self._unpaired = (squares / freedom if freedom else 0.0, freedom)
+
+    def typical(self, key: str) -> float:
+        """The geometric mean."""
+        return math.exp(self._logs[key].mean())
+
+    def ratio(self, over: str, under: str, comparisons: float = 1) -> Ratio:
+        """`over` divided by `under`. The 95% level holds for `comparisons` intervals at once (Bonferroni)."""
+        if over == under:
+            return Ratio(1.0, 1.0, 1.0)
+        shared = [turn for turn in self._rounds[over] if turn in self._rounds[under]]
+        if shared and (self._paired[1] or not self._unpaired[1]):
+            differences = np.array([self._rounds[over][turn] - self._rounds[under][turn] for turn in shared])
+            mean, freedom = float(differences.mean()), float(self._paired[1])
+            variance = _moderated(2 * self._paired[0], self._paired[1], differences) / len(shared)
+        else:
+            mean = float(self._logs[over].mean() - self._logs[under].mean())
+            variance, freedom = self._unpaired_error(self._logs[over], self._logs[under])
+        if not freedom:
+            return Ratio(math.exp(mean), None, None)
+        margin = min(float(stdtrit(freedom, 1 - ALPHA / 2 / comparisons)) * math.sqrt(variance), 100)
+        return Ratio(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
+
+    def _unpaired_error(self, *sides: np.ndarray) -> tuple[float, float]:
+        fewest = min(len(logs) for logs in sides)
+        if fewest >= _OWN_VARIANCE_FROM or (len(self._logs) == 2 and fewest >= 2):
+            errors = [float(logs.var(ddof=1)) / len(logs) for logs in sides]
+            spread = sum(error**2 / (len(logs) - 1) for error, logs in zip(errors, sides, strict=True))
+            return sum(errors), sum(errors) ** 2 / spread if spread else fewest - 1  # Welch-Satterthwaite
+        return sum(_moderated(*self._unpaired, logs) / len(logs) for logs in sides), self._unpaired[1]
+
+
+def _log_by_round(samples: Sequence[Sample]) -> dict[Hashable, float]:
+    logs = defaultdict(list)
+    for turn, value in samples:
+        if turn is not None:
+            logs[turn].append(math.log(value))
+    return {turn: sum(values) / len(values) for turn, values in logs.items()}
+
+
+def _residual_variance(rounds: Mapping[str, Mapping[Hashable, float]]) -> tuple[float, int]:
+    """The variance left after configuration and round effects, with its degrees of freedom."""
+    groups = [group for group in rounds.values() if group]
+    turns = {turn: number for number, turn in enumerate(dict.fromkeys(turn for group in groups for turn in group))}
+    residuals = np.array([value for group in groups for value in group.values()])
+    freedom = len(residuals) - len(groups) - len(turns) + 1
+    if not groups or freedom < 1:
+        return 0.0, 0
+    by_config = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    by_round = np.array([turns[turn] for group in groups for turn in group])
+    # One pass is exact for complete rounds; with trials missing, alternating converges on least squares.
+    for _ in range(20):
+        for labels in (by_config, by_round):
+            residuals -= (np.bincount(labels, residuals) / np.bincount(labels))[labels]
+    return float(residuals @ residuals) / freedom, freedom
+
+
+def _moderated(pooled: float, pooled_freedom: int, values: np.ndarray) -> float:
+    """The pooled variance, raised where an F test at 1% shows these values to be noisier than the rest."""
+    freedom = len(values) - 1
+    if freedom < 1 or not pooled:
+        return pooled
+    own = float(values.var(ddof=1))
+    if fdtrc(freedom, pooled_freedom, own / pooled) > 0.01:
+        return pooled
+    return (_POOLED_WEIGHT * pooled + freedom * own) / (_POOLED_WEIGHT + freedom)
