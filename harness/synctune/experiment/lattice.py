@@ -1,0 +1,85 @@
+"""A grid as a lattice of numbered points, which is the form in which Optuna sees it."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from synctune.analysis.ranking import removals
+from synctune.experiment.space import Grid, Range
+from synctune.records import Config, Value, changes_from
+
+RANGE_STEPS = 100
+"""A range is cut into this many steps, so that near-equal values are one configuration and their trials pool."""
+
+Point: TypeAlias = tuple[int, ...]
+"""For each axis, a position in its values."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    setting: str
+    values: list[Value]
+    """The low end of a logarithmic range of whole numbers repeats its values, which keeps the scale."""
+    ordered: bool
+
+    def position(self, value: Value | None) -> int | None:
+        if value is None or value not in self.values:
+            return None
+        return self.values.index(value) + (self.values.count(value) - 1) // 2
+
+    @property
+    def positions(self) -> list[int]:
+        """One for each distinct value."""
+        return [index for index, value in enumerate(self.values) if self.position(value) == index]
+
+
+class Lattice:
+    def __init__(self, grid: Grid, baseline: Config, may_omit: Collection[str]) -> None:
+        allowed = {*may_omit, *removals(baseline)}
+        axes = [_axis(setting, choices, allowed) for setting, choices in grid.items()]
+        self.axes = [axis for axis in axes if len(axis.positions) > 1]
+        self._fixed = {**baseline, **{axis.setting: axis.values[0] for axis in axes if axis.values}}
+        self.size = math.prod(len(axis.positions) for axis in self.axes)
+
+    def config(self, point: Point) -> Config:
+        return self._fixed | {axis.setting: axis.values[index] for axis, index in zip(self.axes, point, strict=True)}
+
+    def locate(self, config: Config) -> Point | None:
+        """None for a configuration that this grid does not hold."""
+        point = tuple(index for axis in self.axes if (index := axis.position(config.get(axis.setting))) is not None)
+        if len(point) < len(self.axes) or self.config(point) != config:
+            return None
+        return point
+
+    def points(self) -> Iterator[Point]:
+        return itertools.product(*(axis.positions for axis in self.axes))
+
+    def varies(self, baseline: Config) -> bool:
+        return bool(self.axes or changes_from(baseline, self._fixed))
+
+
+def _axis(setting: str, choices: list[Value] | Range, allowed: set[str]) -> Axis:
+    if isinstance(choices, Range):
+        return Axis(setting, _steps(choices), ordered=True)
+    values = [
+        value
+        for index, value in enumerate(choices)
+        if value not in choices[:index] and allowed.issuperset(removals({setting: value}))
+    ]
+    numbers = [value for value in values if isinstance(value, int | float) and not isinstance(value, bool)]
+    if len(numbers) == len(values) > 2:
+        return Axis(setting, [*sorted(numbers)], ordered=True)
+    return Axis(setting, values, ordered=False)
+
+
+def _steps(span: Range) -> list[Value]:
+    steps = (np.geomspace if span.log else np.linspace)(span.min, span.max, RANGE_STEPS + 1).tolist()
+    if isinstance(span.min, int) and isinstance(span.max, int):
+        if not span.log and span.max - span.min <= RANGE_STEPS:
+            return list(range(span.min, span.max + 1))
+        return [round(step) for step in steps]
+    return [float(span.min), *(min(max(float(f"{s:.4g}"), span.min), span.max) for s in steps[1:-1]), float(span.max)]
