@@ -1,0 +1,1 @@
+"""Tables as people really save them. Start at `table.read_table`."""

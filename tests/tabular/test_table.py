@@ -1,0 +1,178 @@
+import csv
+import io
+import math
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from synctune.errors import InputError
+from synctune.tabular.table import read_table
+
+CLEAN = 'sku,name,price\nA,"Größe, €",1.5\nB,"two\nlines",20\n'
+ROWS = [("A", "Größe, €", "1.5"), ("B", "two\nlines", "20")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, *args, **options):
+        (tmp_path / "table").write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / "table", *args, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.rstrip(),
+        CLEAN.replace("ö", "o\u0308"),
+        "Spring range\n\n" + CLEAN + ",,\n  \n",
+        "Exported,today\n" + CLEAN + "Total,,21.5\n",
+        "```csv\n" + CLEAN + "```",
+        CLEAN.replace("price\n", "price\n,,EUR\n"),
+        CLEAN.replace("\nB", "\nsku,name,price\nB"),
+        'sep=;\nsku;name;price\nA;Größe, €;1.5;\nB;"two\nlines";20;\n',
+        'sku\tname\tprice\nA\tGröße, €\t1.5\nB\t"two\nlines"\t20\n',
+        'sku , name , price\n A , "Größe, €" , 1.5\nB,"two\nlines"  ,20 \n',
+        '{"sku":"A","name":"Größe, €","price":1.5}\n\n{"price":"20","sku":"B","name":"two\\nlines"}\n',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(read, content):
+    table = read(content)
+    assert table.cells.columns == ["sku", "name", "price"]
+    assert table.cells.rows() == ROWS
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_known_headers(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        book.add_worksheet().write_row(0, 0, ["Read", "me"])
+        sheet = book.add_worksheet()
+        sheet.write(1, 0, "Spring range")
+        sheet.write_row(3, 0, ["sku", "price", "changed"])
+        sheet.write_row(4, 0, [4006381333931, 1.234])
+        sheet.write_datetime(4, 2, datetime(2024, 1, 2, 3, 4), book.add_format({"num_format": "d/m/yy hh:mm"}))
+    table = read_table(tmp_path / "a.xlsx", ["sku"])
+    assert (table.cells["sku"][0], table.numbers("price")[0], table.lines[0]) == ("4006381333931", 1.234, 5)
+    assert table.times("changed")[0] == datetime(2024, 1, 2, 3, 4, tzinfo=UTC)
+
+
+def test_parquet_values_become_text_and_nested_ones_json(tmp_path):
+    moment = datetime(2024, 1, 2, 3, tzinfo=UTC)
+    pl.DataFrame({"id": [7.0], "tags": [["a", "b"]], "at": [moment]}).write_parquet(tmp_path / "a[1]")
+    table = read_table(tmp_path / "a[1]")
+    assert table.cells.row(0)[:2] == ("7", '["a","b"]')
+    assert table.times("at")[0] == moment
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.lists(st.text('a,;"\n \\', max_size=5), min_size=1, max_size=3), max_size=6),
+    st.sampled_from(",;\t"),
+    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+)
+def test_whatever_the_csv_module_writes_comes_back_with_its_line(tmp_path_factory, rows, separator, quoting):
+    out, expected = io.StringIO(), []
+    writer = csv.writer(out, delimiter=separator, quoting=quoting, lineterminator="\n")
+    writer.writerow(["id", "x", "y", "z"])
+    for number, row in enumerate(rows):
+        cells = [cell.strip() or None for cell in row] + [None] * (3 - len(row))
+        expected.append((out.getvalue().count("\n") + 1, (str(number), *cells)))
+        writer.writerow([number, *row])
+        out.write("\n" * (number % 2))
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    path.write_bytes(out.getvalue().encode())
+    table = read_table(path, ["id"])
+    assert list(zip(table.lines, table.cells.rows(), strict=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("written", "cell"),
+    [
+        ('24" screen', '24" screen'),
+        ('"Big" chair', '"Big" chair'),
+        ('"a 24" screen, black"', 'a 24" screen, black'),
+        (r'"say \"hi\", ""you"""', r'say \"hi\", "you"'),
+    ],
+)
+def test_stray_quotes_do_not_swallow_the_rows_below(read, written, cell):
+    assert read(f'id,name,n\n1,{written},2\n3,"x, y",4\n').cells.rows() == [("1", cell, "2"), ("3", "x, y", "4")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (b"\x89PNG\x00\x01\x02", "not text"),
+        (b"PK\x03\x04 broken", "not a workbook"),
+        (b"PAR1\x15 broken", "damaged"),
+        ("<?xml version='1.0'?><rss/>", "XML"),
+        ('id,name\n1,a\n2,"cut he', "line 3: the quote"),
+        ('id,name\n1,"open\n2,b\n3,"c, d"\n', "line 2: the quote"),
+        ("id,name,price\n1,a,2\n2,b", "line 3: the file stops after 2 of 3"),
+        ("id,name\n1,a\n2,b,c\n", "line 3: more cells"),
+        ('{"id":1}\n{"id":', "line 2"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_its_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content, ["id"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,5", "2,25"], [1.5, 2.25]),
+        (["1.234", "2.345"], [1.234, 2.345]),
+        (["1.234", "2,5"], [1234, 2.5]),
+        (["1,234", "2.5", "1e3"], [1234, 2.5, 1000]),
+        (["1.234,50 €", "EUR 3", "1\xa0234,5", "12,-"], [1234.5, 3, 1234.5, 12]),
+        (["$1,234.50", "(5)", "5-", "−5", "-$5", "1'000.5"], [1234.5, -5, -5, -5, -5, 1000.5]),
+    ],
+)
+@pytest.mark.parametrize("known", [[], ["wall_s"]])
+def test_a_single_column_of_numbers_is_read_as_its_country_writes_them(read, cells, numbers, known):
+    assert read("\n".join(["wall_s", *cells]), known).numbers("wall_s").to_list() == numbers
+
+
+def test_an_empty_cell_is_null_and_anything_else_that_is_no_number_is_nan(read):
+    empty, *others = read("id,n\n1,\n2,n/a\n3,inf\n4,about 5\n5,1.2.3\n6,-\n").numbers("n")
+    assert empty is None
+    assert [math.isnan(number) for number in others] == [True] * 5
+
+
+def test_a_doubtful_number_is_settled_by_other_columns_or_refused(read):
+    assert read("n;weight\n1.234;0,5\n").numbers("n").to_list() == [1234]
+    assert read('id,n\na,"1,200"\n').numbers("n", whole=True).to_list() == [1200]
+    with pytest.raises(InputError, match=r"line 3: n = '1\.234' could be"):
+        read("id;n\na;7\nb;1.234\n").numbers("n")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024-03-14T15:30:00Z",
+        "2024-03-14 21:00:00.000+05:30",
+        "2024-03-14 11:30:00 -0400",
+        "3/14/24, 3:30 PM",
+        "14.03.2024 15:30",
+        "14/03/2024 15:30:00",
+        "1710430200",
+        "1710430200000",
+    ],
+)
+def test_times_are_read_in_their_usual_spellings(read, cell):
+    assert read(f"id;at\na;{cell}\n").times("at").to_list() == [datetime(2024, 3, 14, 15, 30, tzinfo=UTC)]
+
+
+def test_the_order_of_day_and_month_is_settled_by_the_column_or_refused(read):
+    assert read("id,at\na,01/02/2024\nb,13/02/2024\n").times("at")[0].month == 2
+    with pytest.raises(InputError, match="line 2: at = '01/02/2024' could have the day or the month first"):
+        read("id,at\na,01/02/2024\n").times("at")
