@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from synctune.analysis.history import change_points
 from synctune.errors import InputError
 

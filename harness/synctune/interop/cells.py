@@ -1,0 +1,52 @@
+"""Settings as the cells of a table, in both directions."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+from synctune.records import Value
+
+_INTEGER = r"[+-]?(0|[1-9][0-9]{0,17})"
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_NOT_PLAIN = re.compile(r"[=+\-@＝＋－＠\s].*|[0-9\s.,:/%$+\-e]*|true|false", re.IGNORECASE | re.DOTALL)
+"""Text that a spreadsheet would run as a formula, or turn into a number, a date or a switch."""
+
+
+def protect(text: str) -> str:
+    """The text, behind an apostrophe if a spreadsheet would not otherwise leave it as it is."""
+    return f"'{text}" if _NOT_PLAIN.fullmatch(text.lstrip("'")) else text
+
+
+def unprotect(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _NOT_PLAIN.fullmatch(cell.lstrip("'")) else cell
+
+
+def split_names(text: str) -> list[str]:
+    """The sorted names in `a,b`, `a+b` or `["a", "b"]`."""
+    return sorted(set(re.findall(r"""[^\s,+;|\[\]"']+""", text)) - {"none"})
+
+
+def setting_column(name: str, cells: Sequence[str]) -> list[Value | None]:
+    """A setting's values, in the narrowest type that holds them all. An empty cell leaves the setting out."""
+    if name == "without":
+        return [split_names(cell) for cell in cells]
+    distinct = set(cells) - {""}
+    parse: Callable[[str], Value] = unprotect
+    if all(cell.lower() in ("true", "false") for cell in distinct):
+        parse = _is_true
+    elif all(re.fullmatch(_INTEGER, cell) for cell in distinct):
+        parse = int
+    elif all(_is_quantity(cell) for cell in distinct):
+        parse = float
+    values = {cell: parse(cell) for cell in distinct}
+    return [values.get(cell) for cell in cells]
+
+
+def _is_true(cell: str) -> bool:
+    return cell.lower() == "true"
+
+
+def _is_quantity(cell: str) -> bool:
+    """False for codes such as 007, and for runs of digits too long for a float to keep."""
+    code = re.fullmatch(r"[+-]?(0[0-9].*|[0-9]{19,})", cell)
+    return bool(_NUMBER.fullmatch(cell)) and not code and math.isfinite(float(cell))

@@ -1,0 +1,39 @@
+"""Write a run, or its recommended configuration, in another tool's format."""
+
+from pathlib import Path
+
+from synctune.errors import InputError, suggest
+from synctune.records import Config, Run
+
+FORMATS = ("csv", "parquet", "json", "bencher", "github-action-benchmark", "sitecore", "synqup")
+NEEDS_RECOMMENDATION = ("sitecore", "synqup")
+
+
+def export_run(run: Run, format: str, out: Path, recommended: Config | None = None) -> list[str]:
+    """Write the file, and return the notes that the user should see."""
+    if format not in FORMATS:
+        raise InputError(f"unknown format {format!r}; {suggest(format, FORMATS)}")
+    content, notes = _render(run, format, recommended)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_bytes(content.encode() if isinstance(content, str) else content)
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}; choose another path") from None
+    return notes
+
+
+def _render(run: Run, format: str, recommended: Config | None) -> tuple[str | bytes, list[str]]:
+    # Imported here so that listing the formats loads no library.
+    from synctune.interop import bencher, github_action_benchmark, parquet, run_json, sitecore, synqup, timings_csv
+    from synctune.interop.summary import summarise
+
+    if format in NEEDS_RECOMMENDATION:
+        if recommended is None:
+            raise InputError(f"run {run.info.run_id} recommends no configuration to write for {format}")
+        return {"sitecore": sitecore.write, "synqup": synqup.write}[format](run.info, recommended)
+    if format == "csv":
+        return timings_csv.write(run), []
+    if format in ("parquet", "json"):
+        return {"parquet": parquet.write, "json": run_json.write}[format](run), []
+    summaries, notes = summarise(run)
+    return (bencher if format == "bencher" else github_action_benchmark).write(summaries), notes

@@ -1,0 +1,47 @@
+"""What every imported run has in common, whichever file it came from."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from hashlib import sha256
+
+from synctune.errors import InputError
+from synctune.limits import MAX_TRIALS
+from synctune.records import Run, RunInfo, Trial
+
+
+def imported_run(info: RunInfo, trials: Sequence[Trial], content: object, place: str) -> Run:
+    """A run whose ids come from `content` alone, so that a store recognises it when it is imported again."""
+    if not trials:
+        raise InputError(f"{place} holds no trials; there is nothing to import")
+    refuse_too_many(len(trials), place)
+    run_id = sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+    for trial in trials:
+        if trial.status == "ok" and not 0 < (trial.wall_s or 0) < math.inf:
+            raise InputError(f"{place}: trial {trial.position + 1} took {trial.wall_s} s; a time must be above 0")
+    return Run(
+        replace(info, run_id=run_id, kind="import", subject="imported", verified=False, state="finished"),
+        [replace(trial, trial_id=f"{run_id}-{index}") for index, trial in enumerate(trials)],
+    )
+
+
+def refuse_too_many(trials: int, place: str) -> None:
+    if trials > MAX_TRIALS:
+        raise InputError(f"{place} holds more than {MAX_TRIALS:,} trials, the most that one import takes; split it")
+
+
+def with_workload(trials: Sequence[Trial]) -> list[Trial]:
+    """The trials with a `products` setting as their size. It stays a setting only when it varies."""
+    sizes = [trial.config.get("products") for trial in trials]
+    if not all(size is None or (type(size) is int and size > 0) for size in sizes):
+        return list(trials)
+    varies = len(set(sizes) - {None}) > 1
+    return [
+        replace(
+            trial,
+            products=size if isinstance(size, int) else None,
+            config={name: value for name, value in trial.config.items() if varies or name != "products"},
+        )
+        for trial, size in zip(trials, sizes, strict=True)
+    ]
