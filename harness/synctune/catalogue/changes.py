@@ -32,9 +32,8 @@ def edit(products: pl.DataFrame, edition: Edition, random: Generator) -> pl.Data
     """The same products in the same order, each with one edit that changes its content."""
     weights = np.array([weight for weight, _ in _EDITS])
     chosen = random.choice(len(_EDITS), products.height, p=weights / weights.sum())
-    edited = pl.concat(
-        _EDITS[number][1](products[np.flatnonzero(chosen == number)], edition) for number in np.unique(chosen)
-    )[np.argsort(np.argsort(chosen, kind="stable"))]
+    groups = [_EDITS[number][1](products[np.flatnonzero(chosen == number)], edition) for number in np.unique(chosen)]
+    edited: pl.DataFrame = pl.concat(groups, rechunk=True)[np.argsort(np.argsort(chosen, kind="stable"))]
     # An edit may find nothing to work on, such as a new price for a product that has none.
     missed = edited.to_struct().eq_missing(products.to_struct())
     return edited.with_columns(name=pl.when(missed).then(_revised("name", edition)).otherwise("name"))

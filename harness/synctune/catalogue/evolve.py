@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
@@ -36,6 +36,8 @@ def evolve(catalogue: Catalogue, updated: int, added: int, deleted: int, seed: i
             f"updated = {updated:,} and deleted = {deleted:,} need {updated + deleted:,} products, "
             f"but the catalogue has {valid.sum():,}; lower them"
         )
+    if catalogue.as_of.date() == date.max:
+        raise InputError(f"the catalogue's latest modified time is on {date.max}, which has no next day; correct it")
     day = _Day(catalogue, seed)
     chunks = _changed_chunks(day, valid, updated, deleted)
     artifacts = catalogue.artifacts
@@ -46,13 +48,8 @@ def evolve(catalogue: Catalogue, updated: int, added: int, deleted: int, seed: i
             valid = np.array([models.products])
             artifacts = pl.concat([artifacts, models.artifacts.join(artifacts, ["kind", "id"], "anti")])
         prefix, first = _next_id(highest_id, added)
-        sources = day.random("models").choice(len(valid), -(-added // CHUNK_PRODUCTS), p=valid / valid.sum())
-        for start, source in zip(range(first, first + added, CHUNK_PRODUCTS), sources, strict=True):
-            numbers = range(start, min(start + CHUNK_PRODUCTS, first + added))
-            first_id, highest_id = numbered_ids(prefix, pl.Series([numbers[0], numbers[-1]]))
-            chunks.append(
-                lazy_chunk(first_id, len(numbers), partial(_added, day, models.chunks[source], prefix, numbers))
-            )
+        chunks += _added_chunks(day, models, valid, prefix, range(first, first + added))
+        highest_id = numbered_ids(prefix, np.array([first + added - 1]))[0]
     return Catalogue(
         chunks,
         artifacts,
@@ -126,7 +123,9 @@ class _ChunkChange:
 
     def __call__(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         keys_only = columns is not None and set(columns) <= {"id", "parent_id", "modified"}
-        frame = self.day.before.chunks[self.number].read(["id", "parent_id", "modified"] if keys_only else None)
+        frame = (
+            self.day.before.chunks[self.number].read(["id", "parent_id", "modified"] if keys_only else None).rechunk()
+        )
         random = self.day.random("chunk", self.number)
         valid = np.flatnonzero(frame.select(IS_VALID).to_series().to_numpy())
         deleted = random.choice(self.deletable, self.deleted, replace=False)
@@ -136,7 +135,8 @@ class _ChunkChange:
             changed = frame[updated].with_columns(modified=self.day.times(random, self.updated))
             order[updated] = frame.height + np.arange(self.updated)
             frame = pl.concat([frame, changed if keys_only else edit(changed, self.day.edition(random), random)])
-        return frame.select(columns or pl.all())[np.delete(order, valid[deleted])]
+        # Lists are gathered ten times faster from one piece of memory than from several.
+        return frame[list(columns or frame.columns)].rechunk()[np.delete(order, valid[deleted])]
 
 
 def _next_id(highest_id: str, added: int) -> tuple[str, int]:
@@ -150,9 +150,21 @@ def _next_id(highest_id: str, added: int) -> tuple[str, int]:
     return re.split("[\0-y]", highest_id, maxsplit=1)[0] + _ADDED_MARK, 1
 
 
+def _added_chunks(day: _Day, models: Catalogue, valid: Integers, prefix: str, numbers: range) -> list[Chunk]:
+    """Each is modelled on one chunk of `models`, so reading it takes no more memory than reading that one."""
+    size = models.origin.get("chunk_products", CHUNK_PRODUCTS)
+    blocks = [numbers[start : start + size] for start in range(0, len(numbers), size)]
+    sources = day.random("models").choice(len(valid), len(blocks), p=valid / valid.sum())
+    first_ids = numbered_ids(prefix, np.array([block.start for block in blocks]))
+    return [
+        lazy_chunk(first_id, len(block), partial(_added, day, models.chunks[source], prefix, block))
+        for first_id, block, source in zip(first_ids, blocks, sources, strict=True)
+    ]
+
+
 def _added(day: _Day, source: Chunk, prefix: str, numbers: range) -> pl.DataFrame:
     random = day.random("added", numbers.start)
-    models = source.read().filter(IS_VALID)
+    models = source.read().filter(IS_VALID).rechunk()
     chosen = np.resize(random.permutation(models.height), len(numbers))
-    products = imitate(models[chosen], numbered_ids(prefix, pl.Series(numbers)))
+    products = imitate(models[chosen], numbered_ids(prefix, np.arange(numbers.start, numbers.stop)))
     return products.with_columns(modified=day.times(random, len(numbers)))

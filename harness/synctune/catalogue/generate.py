@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from synctune.catalogue.model import CHUNK_PRODUCTS, Catalogue, Chunk
@@ -24,12 +25,13 @@ def generate(profile: Profile, products: int, seed: int = 1) -> Catalogue:
     starts = range(0, products, size)
     # The chunks' systematic samples interleave into one, so a product rarer than one a chunk still gets its share.
     phases = (stream(seed, "phases").permutation(len(starts)) + 0.5) / max(len(starts), 1)
-    first_ids = numbered_ids(ID_PREFIX, pl.int_range(0, products, size, eager=True) + 1)
+    first_ids = numbered_ids(ID_PREFIX, np.arange(0, products, size) + 1)
     chunks = []
     for start, phase, first_id in zip(starts, phases, first_ids, strict=True):
         count = min(size, products - start)
         chunks.append(Chunk(first_id, count, partial(_read, blueprint, start, count, phase)))
-    return Catalogue(chunks, blueprint.artifacts.frame, AS_OF, media_bytes=profile.media_bytes)
+    origin = {"chunk_products": size}
+    return Catalogue(chunks, blueprint.artifacts.frame, AS_OF, media_bytes=profile.media_bytes, origin=origin)
 
 
 def _read(

@@ -17,7 +17,12 @@ def owners(lengths: Integers) -> Integers:
 
 def positions(lengths: Integers) -> Integers:
     """For each flat row, its place in its list: [2, 0, 1] gives [0, 1, 0]."""
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    # A running sum that falls back to 0 at the start of each list; np.repeat is slow on short lists.
+    filled = lengths[lengths > 0]
+    steps = np.ones(filled.sum(), np.int64)
+    steps[:1] = 0
+    steps[np.cumsum(filled[:-1])] = 1 - filled[:-1]
+    return np.cumsum(steps)
 
 
 def nest(rows: pl.Series | pl.DataFrame, lengths: Integers) -> pl.Series:

@@ -83,9 +83,9 @@ class _Tally:
 
     def add(self, products: pl.DataFrame) -> None:
         for name in ("variants", "classifications", "divisions", "relations"):
-            lengths = products[name].list.len()
-            self._count("per_product", name, lengths)
-            self.totals[name] += int(lengths.sum())
+            counts = products[name].list.len()
+            self._count("per_product", name, counts)
+            self.totals[name] += int(counts.sum())
         self._count("per_product", "description_length", products["description"].str.len_chars())
         options = products["variants"].list.first().struct["options"].drop_nulls()
         self._count("per_product", "options", options.str.count_matches(r'"\s*:\s*"').clip(0, MAX_OPTIONS))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import polars as pl
@@ -25,13 +25,15 @@ RELATION_KINDS = pl.Series(["related", "cross-sell", "up-sell"])
 
 _CURRENCIES = {"EUR": 1.0, "USD": 1.1, "GBP": 0.85, "CHF": 0.95, "PLN": 4.3, "SEK": 11.4, "DKK": 7.5, "CAD": 1.5}
 _SIZES = ("XS", "S", "M", "L", "XL", "XXL")
-_PASSAGES = 2048
+_PASSAGES = 1024
+_PASSAGE_CHARACTERS = 20_000_000
+_MODEL_LENGTH = len(" 1234")
 _HOUR, _YEAR = 3600, 365 * 86400
 
 
-def numbered_ids(prefix: str, numbers: pl.Series) -> pl.Series:
+def numbered_ids(prefix: str, numbers: Integers) -> pl.Series:
     """Zero-padded, so that they sort as their numbers do."""
-    return prefix + numbers.cast(pl.String).str.zfill(ID_DIGITS)
+    return prefix + pl.Series(numbers + 10**ID_DIGITS).cast(pl.String).str.slice(1)  # twice as fast as zfill
 
 
 def timestamps(clock: datetime, seconds_after: Integers) -> pl.Series:
@@ -65,18 +67,24 @@ class Blueprint:
         self.artifacts = GeneratedArtifacts(profile, products, seed)
         self.currencies = distinct_names(list(_CURRENCIES), max(rows.highest for rows in self.rows["prices"]))
         self.locations = distinct_names(["main", "north", "south"], max(rows.highest for rows in self.rows["stock"]))
-        self.passages, self.passage_lengths = self._passages()
+        self.passages, self.passage_is_numbered = self._passages()
+        self.models = pl.concat([pl.Series([""]), " " + _numerals(1000, 9999)], rechunk=True)
+        self.variant_suffixes = "-" + _numerals(0, variants.highest)
 
     def _passages(self) -> tuple[pl.Series, Integers]:
-        """Stretches of prose, with the lengths that descriptions have."""
+        """Stretches of prose with the lengths of descriptions, and 1 for each that leaves room for a model number."""
         random, prose = stream(self.seed, "passages"), vocabulary().prose
-        lengths = self.per_product["description_length"].draw(random, max(1, min(_PASSAGES, self.products)), 0.5)
+        distribution = self.per_product["description_length"]
+        count = min(_PASSAGES, self.products, int(_PASSAGE_CHARACTERS / (distribution.mean + 1)))
+        lengths = distribution.draw(random, max(1, count), 0.5)
+        numbered = (lengths > 2 * _MODEL_LENGTH).astype(np.int64)
+        starts = random.integers(4000, size=len(lengths)).tolist()
         passages = []
-        for number, (length, start) in enumerate(zip(lengths, random.integers(4000, size=len(lengths)), strict=True)):
+        for number, length in enumerate((lengths - numbered * _MODEL_LENGTH).tolist()):
             text = prose[number % len(prose)]
-            start = text.find(". ", start) + 2
-            passages.append((text * (1 + (start + length) // len(text)))[start : start + length])
-        return pl.Series(passages), lengths
+            start = text.find(". ", starts[number]) + 2
+            passages.append((text * (1 + (start + length) // len(text)))[start : start + length].rstrip())
+        return pl.Series(passages), numbered
 
 
 class ProductBlock:
@@ -88,12 +96,12 @@ class ProductBlock:
 
     def __init__(self, blueprint: Blueprint, start: int, size: int, phase: float) -> None:
         self._plan, self._start, self._size, self._phase = blueprint, start, size, phase
-        self._ids = numbered_ids(ID_PREFIX, pl.int_range(start + 1, start + size + 1, eager=True))
+        self._ids = numbered_ids(ID_PREFIX, np.arange(start + 1, start + size + 1))
 
     def frame(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         makers: dict[str, Callable[[Generator], pl.Series]] = {
             "id": lambda _: self._ids,
-            "parent_id": lambda _: pl.repeat("", self._size, eager=True),
+            "parent_id": lambda _: pl.Series([""]).new_from_index(0, self._size),
             "modified": self._modified,
             "name": lambda _: self._names,
             "description": self._descriptions,
@@ -121,18 +129,18 @@ class ProductBlock:
 
     def _lay_out(self, random: Generator) -> None:
         titles = vocabulary().titles
-        models = pl.Series(random.integers(100, 10_000, self._size)).cast(pl.String)
-        self._names = _join(titles.gather(random.integers(len(titles), size=self._size)), " ", models)
+        self._models = random.integers(1, len(self._plan.models), self._size)
+        self._names = titles[random.integers(len(titles), size=self._size)] + self._plan.models[self._models]
         self._variant_counts = counts = self._counts("variants", random)
         self._product, self._variant = owners(counts + 1), positions(counts + 1)
         self._first_holder = np.flatnonzero(self._variant == 0)
         variants = np.flatnonzero(self._variant)
         self._holders = [self._first_holder[counts == 0], self._first_holder[counts > 0], variants]
-        suffixes = "-" + pl.int_range(counts.max() + 1, eager=True).cast(pl.String)
-        self._variant_ids = _join(self._ids.gather(self._product[variants]), suffixes.gather(self._variant[variants]))
-        self._holder_ids = pl.concat([pl.Series([""]), self._variant_ids], rechunk=True).gather(
+        suffixes = self._plan.variant_suffixes
+        self._variant_ids = self._ids[self._product[variants]] + suffixes[self._variant[variants]]
+        self._holder_ids = pl.concat([pl.Series([""]), self._variant_ids], rechunk=True)[
             np.cumsum(self._variant > 0) * (self._variant > 0)
-        )
+        ]
 
     def _rows_per_holder(self, part: str, random: Generator) -> Integers:
         counts = np.empty(len(self._product), np.int64)
@@ -141,7 +149,7 @@ class ProductBlock:
         return counts
 
     def _lists(self, counts: Integers, **fields: pl.Series | np.ndarray) -> pl.Series:
-        rows = pl.DataFrame({"variant_id": self._holder_ids.gather(owners(counts)), **fields})
+        rows = pl.DataFrame({"variant_id": self._holder_ids[owners(counts)], **fields})
         return nest(rows, np.add.reduceat(counts, self._first_holder))
 
     def _pick(self, kind: str, counts: Integers, random: Generator) -> Integers:
@@ -154,19 +162,18 @@ class ProductBlock:
 
     def _descriptions(self, random: Generator) -> pl.Series:
         chosen = random.integers(len(self._plan.passages), size=self._size)
-        text = _join(self._names, ". ", self._plan.passages.gather(chosen))
-        return text.str.head(pl.lit(pl.Series(self._plan.passage_lengths[chosen]))).str.strip_chars_end(" ")
+        return self._plan.passages[chosen] + self._plan.models[self._models * self._plan.passage_is_numbered[chosen]]
 
     def _reference(self, kind: str, share: float, random: Generator) -> pl.Series:
         ids = self._plan.artifacts.ids[kind]
         counts = (random.random(self._size) < (share if len(ids) else 0)).astype(np.int64)
         chosen = np.full(self._size, len(ids))
         chosen[counts > 0] = self._pick(kind, counts, random)
-        return pl.concat([ids, pl.Series([""])], rechunk=True).gather(chosen)
+        return pl.concat([ids, pl.Series([""])], rechunk=True)[chosen]
 
     def _references(self, kind: str, random: Generator) -> pl.Series:
         counts = self._counts(kind, random)
-        return nest(self._plan.artifacts.ids[kind].gather(self._pick(kind, counts, random)), counts)
+        return nest(self._plan.artifacts.ids[kind][self._pick(kind, counts, random)], counts)
 
     def _variants(self, random: Generator) -> pl.Series:
         counts, variants = self._variant_counts, self._holders[2]
@@ -178,7 +185,7 @@ class ProductBlock:
         written = [_options(*divmod(code, base)) for code in np.flatnonzero(used).tolist()]
         table = pl.DataFrame(written, {"label": pl.String, "options": pl.String}, orient="row")
         table = table[(np.cumsum(used) - 1)[codes]]
-        names = _join(self._names.gather(self._product[variants]), table["label"])
+        names = self._names[self._product[variants]] + table["label"]
         return nest(pl.DataFrame({"variant_id": self._variant_ids, "name": names, "options": table["options"]}), counts)
 
     def _prices(self, random: Generator) -> pl.Series:
@@ -187,13 +194,13 @@ class ProductBlock:
         rates = np.resize(list(_CURRENCIES.values()), len(self._plan.currencies))
         euros = np.repeat(random.lognormal(3.7, 0.9, self._size)[self._product], counts)
         amounts = (np.ceil(euros * rates[currency]) * 100 + 99) / 100
-        return self._lists(counts, currency=self._plan.currencies.gather(currency), amount=amounts)
+        return self._lists(counts, currency=self._plan.currencies[currency], amount=amounts)
 
     def _stock(self, random: Generator) -> pl.Series:
         counts = self._rows_per_holder("stock", random)
         quantities = 1 + random.exponential(40, counts.sum()).astype(np.int64)
         quantities[random.random(len(quantities)) < self._plan.profile.out_of_stock] = 0
-        return self._lists(counts, location=self._plan.locations.gather(positions(counts)), quantity=quantities)
+        return self._lists(counts, location=self._plan.locations[positions(counts)], quantity=quantities)
 
     def _specifications(self, random: Generator) -> pl.Series:
         counts, artifacts = self._rows_per_holder("specifications", random), self._plan.artifacts
@@ -201,8 +208,8 @@ class ProductBlock:
         values = keys * VALUES_PER_SPECIFICATION + random.integers(VALUES_PER_SPECIFICATION, size=len(keys))
         return self._lists(
             counts,
-            key=artifacts.ids["specifications"].gather(keys),
-            value=artifacts.values.gather(values % len(artifacts.values)),
+            key=artifacts.ids["specifications"][keys],
+            value=artifacts.values[values % len(artifacts.values)],
         )
 
     def _resources(self, random: Generator) -> pl.Series:
@@ -211,28 +218,26 @@ class ProductBlock:
         is_document = (positions(counts) >= np.repeat(images, counts)).astype(np.int64)
         per_product = np.add.reduceat(counts, self._first_holder)
         files = [f"/{number + 1}.{suffix}" for number in range(per_product.max()) for suffix in ("jpg", "pdf")]
-        uris = _join(
-            f"{MEDIA_SITE}/",
-            self._ids.gather(owners(per_product)),
-            pl.Series(files, dtype=pl.String).gather(positions(per_product) * 2 + is_document),
+        folders = f"{MEDIA_SITE}/" + self._ids
+        uris = (
+            folders[owners(per_product)] + pl.Series(files, dtype=pl.String)[positions(per_product) * 2 + is_document]
         )
-        return self._lists(counts, kind=pl.Series(["image", "document"]).gather(is_document), uri=uris)
+        return self._lists(counts, kind=pl.Series(["image", "document"])[is_document], uri=uris)
 
     def _relations(self, random: Generator) -> pl.Series:
         others = self._plan.products - 1
         counts = np.minimum(self._counts("relations", random), others)
         related = pick(random, counts, others, {})
         related += related >= self._start + owners(counts)  # never the product itself
-        kinds = RELATION_KINDS.gather(random.integers(len(RELATION_KINDS), size=len(related)))
-        return nest(
-            pl.DataFrame({"kind": kinds, "related_id": numbered_ids(ID_PREFIX, pl.Series(related + 1))}), counts
-        )
+        kinds = RELATION_KINDS[random.integers(len(RELATION_KINDS), size=len(related))]
+        return nest(pl.DataFrame({"kind": kinds, "related_id": numbered_ids(ID_PREFIX, related + 1)}), counts)
 
 
-def _join(*parts: pl.Series | str) -> pl.Series:
-    return pl.select(pl.concat_str([pl.lit(part) for part in parts])).to_series()
+def _numerals(first: int, last: int) -> pl.Series:
+    return pl.Series(np.arange(first, last + 1)).cast(pl.String)
 
 
+@lru_cache(maxsize=2**14)
 def _options(count: int, place: int) -> tuple[str, str]:
     """The end of a variant's name, and its options. Sizes change fastest; no two places are alike."""
     colours = vocabulary().colours

@@ -99,7 +99,7 @@ class PerProduct(_Table):
 class Population(_Table):
     """The artifacts of one kind."""
 
-    count: int = Field(0, ge=0, le=MAX_PRODUCTS)
+    count: int = Field(default=0, ge=0, le=MAX_PRODUCTS)
     """How many a catalogue of the profile's own size has."""
     growth: Share = 0.5
     """The count follows the catalogue's size to this power."""
@@ -117,11 +117,11 @@ class Artifacts(_Table):
 
 
 class Profile(_Table):
-    format_version: int = Field(FORMAT_VERSION, ge=1)
-    products: int = Field(100_000, ge=0, le=MAX_PRODUCTS)
+    format_version: int = Field(default=FORMAT_VERSION, ge=1)
+    products: int = Field(default=100_000, ge=0, le=MAX_PRODUCTS)
     """The size at which the artifact counts hold."""
-    media_bytes: int = Field(DEFAULT_MEDIA_BYTES, ge=0, le=MAX_ROW_BYTES)
-    classification_depth: int = Field(1, ge=1, le=MAX_DEPTH)
+    media_bytes: int = Field(default=DEFAULT_MEDIA_BYTES, ge=0, le=MAX_ROW_BYTES)
+    classification_depth: int = Field(default=1, ge=1, le=MAX_DEPTH)
     out_of_stock: Share = 0.1
     per_product: PerProduct = PerProduct()
     simple: Rows = Rows()
@@ -187,7 +187,7 @@ def profile_toml(profile: Profile) -> str:
                 table[key] = fill(tomlkit.table(), value)
             elif isinstance(value, dict):
                 table[key] = tomlkit.inline_table()
-                table[key].update(value)
+                table[key].update({name: int(number) if number % 1 == 0 else number for name, number in value.items()})
             else:
                 table[key] = value
         return table

@@ -32,11 +32,12 @@ class Distribution:
 
         Independent draws would let a few giant products move the catalogue's averages from seed to seed.
         """
+        if len(self._counts) == 1:
+            return np.full(size, self.highest)
         ends = np.ceil(self._cumulative * size - (random.random() if phase is None else phase)).clip(0, size)
         ends[-1] = size
         drawn = np.repeat(self._counts, np.diff(ends, prepend=0).astype(np.int64))
-        if len(self._counts) > 1:
-            random.shuffle(drawn)
+        random.shuffle(drawn)
         return drawn
 
 
@@ -45,12 +46,13 @@ def pick(random: Generator, lengths: Integers, among: int, top: dict[str, float]
     shares = random.random(lengths.sum())
     if top:
         shares = np.interp(shares, [0, *top.values(), 1], [0, *(int(key) / 100 for key in top), 1])
-    drawn = np.minimum((shares * among).astype(np.int64), among - 1)
+    drawn: Integers = np.minimum((shares * among).astype(np.int64), among - 1)
     if lengths.max(initial=0) <= 1:
         return drawn
     # Each list gets a band of its own on one axis, so that one sort and one running maximum serve them all.
     # The maximum moves a repeat on to the next free number; the minimum leaves room for the rest of its list.
-    band, place = owners(lengths) * 2 * among, positions(lengths)
+    owner, place = owners(lengths), positions(lengths)
+    band = owner * 2 * among
     rising = np.maximum.accumulate(np.sort(drawn + band) - place) - band
-    picked: Integers = np.minimum(rising, among - np.repeat(lengths, lengths)) + place
+    picked: Integers = np.minimum(rising, among - lengths[owner]) + place
     return picked
