@@ -1,0 +1,80 @@
+"""What makes a row in the shop this sync's own: its id, its product number and its marks."""
+
+import re
+from collections.abc import Iterator
+from hashlib import md5
+
+from pydantic_core import to_json
+
+from synctune.errors import InputError
+from synctune.targets.shopware.client import AdminClient, Row, equals
+
+OWNER = "synctune_owner"
+EXTERNAL_ID = "synctune_id"
+SORT_KEY = "synctune_key"
+KIND = "synctune_kind"
+
+_NUMBER_LENGTH = 64
+
+
+def custom(row: Row | None) -> Row:
+    """A row's custom fields, which arrive as null or as a list when there are none."""
+    return (row or {}).get("customFields") or {}
+
+
+def _sort_key(external_id: str) -> str:
+    """The shop's collation ignores case and accents. Hexadecimal UTF-8 sorts by code point under any collation."""
+    return external_id.encode().hex()
+
+
+class Namespace:
+    def __init__(self, prefix: str) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9._-]{0,40}", prefix):
+            raise InputError(f"product-number prefix {prefix!r} should be at most 40 letters, digits, '.', '_' or '-'")
+        self._prefix = prefix
+        self.owner = self.id("owner")
+        self.own = equals(f"customFields.{OWNER}", self.owner)
+        """The filter for rows that this namespace created."""
+        self.own_products = [self.own, equals("parentId", None)]
+
+    def id(self, *names: str | int) -> str:
+        return md5(to_json(("synctune", self._prefix, names)), usedforsecurity=False).hexdigest()
+
+    def product_id(self, external_id: str) -> str:
+        return self.id("product", external_id)
+
+    def number(self, external_id: str, shop_id: str, taken: bool = False) -> str:
+        """The prefix and the id. Where the shop would refuse or alter that, part of it and part of `shop_id`."""
+        number = self._prefix + external_id
+        fitted = re.sub(r"[<\x00]", "", number).strip()
+        if external_id and fitted == number and len(number) <= _NUMBER_LENGTH and not taken:
+            return number
+        return f"{fitted[: _NUMBER_LENGTH - 13]}~{shop_id[:12]}"
+
+    def marks(self, external_id: str) -> Row:
+        return {OWNER: self.owner, EXTERNAL_ID: external_id, SORT_KEY: _sort_key(external_id)}
+
+    def owns(self, row: Row | None) -> bool:
+        return custom(row).get(OWNER) == self.owner
+
+
+def page(client: AdminClient, entity: str, criteria: Row, limit: int, **bounds: str | None) -> list[Row]:
+    """Marked rows in the order of their external ids, within the bounds `gt`, `gte` and `lt`."""
+    field = f"customFields.{SORT_KEY}"
+    keys = {name: _sort_key(bound) for name, bound in bounds.items() if bound is not None}
+    filters = [*criteria["filter"], *([{"type": "range", "field": field, "parameters": keys}] if keys else [])]
+    order = [{"field": field, "order": "ASC"}]
+    return client.search(entity, {**criteria, "filter": filters, "sort": order, "limit": limit})
+
+
+def every_row(
+    client: AdminClient, entity: str, criteria: Row, low: str | None = None, high: str | None = None
+) -> Iterator[Row]:
+    """Pages follow a key, since numbered pages skip rows when others come or go meanwhile."""
+    after = None
+    while True:
+        rows = page(client, entity, criteria, client.page_limit, gt=after, gte=low, lt=high)
+        yield from rows
+        if len(rows) < client.page_limit:
+            return
+        after = custom(rows[-1])[EXTERNAL_ID]

@@ -1,0 +1,124 @@
+"""A Shopware 6 shop as a Target, over its Admin API."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import pyarrow as pa
+
+from synctune.errors import BrokenError
+from synctune.targets.seams import ProductWrite, Reference, RejectedError
+from synctune.targets.shopware import stored
+from synctune.targets.shopware.artifacts import Artifacts
+from synctune.targets.shopware.client import AdminClient, RefusedError, Row, describe
+from synctune.targets.shopware.namespace import EXTERNAL_ID, Namespace, custom, every_row, page
+from synctune.targets.shopware.operations import Operations
+from synctune.targets.shopware.own_index import ShopIndex
+from synctune.targets.shopware.payload import Payload, Upload
+from synctune.targets.shopware.traits import TRAITS
+from synctune.targets.shopware.values import Pricing
+
+_INDEXING_HEADERS = {
+    "inline": {},
+    "queued": {"indexing-behavior": "use-queue-indexing"},
+    "off": {"indexing-behavior": "disable-indexing"},
+}
+_OUTLIVE_PRODUCTS = ("media", "product_stream")
+_SHARED = ("category", "property_group", "product_manufacturer")
+
+
+class ShopwareTarget:
+    """Sees, changes and deletes only the rows that were created under its `prefix`."""
+
+    buckets = None
+
+    def __init__(self, url: str, *, prefix: str = "", indexing: Literal["inline", "queued", "off"] = "inline") -> None:
+        self._namespace = Namespace(prefix)
+        self._client = AdminClient(url, _INDEXING_HEADERS[indexing])
+        with self._client.connection.first_contact():
+            self._pricing = Pricing.of(self._client)
+        self._artifacts = Artifacts(self._client, self._namespace)
+        self._reader = stored.Reader(self._namespace, self._pricing, self._client.download)
+        self.traits = replace(TRAITS, page_limit=self._client.page_limit)
+        self.own_index = ShopIndex(self._client, self._namespace)
+
+    def list_products(self, after: str | None, limit: int) -> list[str]:
+        criteria = {"filter": self._namespace.own_products, "includes": {"product": ["customFields"]}}
+        return [custom(row)[EXTERNAL_ID] for row in page(self._client, "product", criteria, limit, gt=after)]
+
+    def look_up(self, references: Sequence[Reference]) -> list[Reference]:
+        return self._artifacts.look_up(references)
+
+    def write(self, batch: ProductWrite) -> int:
+        """One transaction, then the files. If an upload fails, writing the batch again completes it."""
+        payload = Payload(self._namespace, self._pricing, batch.parts)
+        operations = payload.operations
+        if not operations:
+            return 0
+        self._artifacts.hold_places(operations, payload.named.difference(batch.references), batch.missing_references)
+        if not batch.all_new:
+            # An upsert never removes a link, a variant or a nested row.
+            criteria = stored.criteria(self._namespace, batch.parts, keys_only=True)
+            for product in self._find(batch.parts["products"]["product_id"].to_pylist(), criteria):
+                for entity, key in stored.keys(self._namespace, product, batch.parts):
+                    if not operations.has(entity, key):
+                        operations.delete(entity, key)
+        operations.send(self._client, batch.all_new)
+        for upload in payload.uploads:
+            self._upload(upload)
+        return len(operations)
+
+    def delete(self, product_ids: Sequence[str]) -> int:
+        """Variants and links go with their product. Its files and dynamic groups must be found and named."""
+        operations = Operations()
+        parts = ("resources", "relations")
+        for product in self._find(product_ids, stored.criteria(self._namespace, parts, keys_only=True)):
+            operations.delete("product", product["id"])
+            for entity, key in stored.keys(self._namespace, product, parts):
+                if entity in _OUTLIVE_PRODUCTS:
+                    operations.delete(entity, key)
+        return operations.send(self._client) if operations else 0
+
+    def read(self, product_ids: Sequence[str], parts: Iterable[str]) -> dict[str, pa.Table]:
+        wanted = list(parts)
+        criteria = stored.criteria(self._namespace, wanted, keys_only=False)
+        return self._reader.tables(self._find(product_ids, criteria), wanted)
+
+    def read_range(self, low: str | None, high: str | None, parts: Iterable[str]) -> dict[str, pa.Table]:
+        wanted = list(parts)
+        criteria = stored.criteria(self._namespace, wanted, keys_only=False)
+        return self._reader.tables(every_row(self._client, "product", criteria, low, high), wanted)
+
+    def read_artifacts(self, kind: str) -> pa.Table:
+        return self._artifacts.read(kind)
+
+    def write_artifacts(self, kind: str, artifacts: pa.Table) -> int:
+        return self._artifacts.write(kind, artifacts)
+
+    def delete_artifacts(self, kind: str, ids: Sequence[str]) -> int:
+        return self._artifacts.delete(kind, ids)
+
+    def destroy(self) -> None:
+        """A page at a time, so that no transaction grows with the catalogue."""
+        self._artifacts.forget()
+        for entity in ("product", *_OUTLIVE_PRODUCTS, *_SHARED):
+            own = self._namespace.own_products if entity == "product" else [self._namespace.own]
+            criteria = {"filter": own, "limit": self._client.page_limit, "includes": {entity: ["id"]}}
+            while rows := self._client.search(entity, criteria):
+                operations = Operations()
+                for row in rows:
+                    operations.delete(entity, row["id"])
+                if not operations.send(self._client):
+                    raise BrokenError(f"{self._client.connection.place} lists {entity} rows that it does not delete")
+
+    def close(self) -> None:
+        self._client.connection.close()
+
+    def _find(self, product_ids: Sequence[str], criteria: Row) -> Iterable[Row]:
+        return self._client.search_ids("product", [self._namespace.product_id(key) for key in product_ids], criteria)
+
+    def _upload(self, upload: Upload) -> None:
+        try:
+            self._client.upload(upload.media_id, upload.extension, upload.content)
+        except RefusedError as refusal:
+            raise RejectedError(str(refusal), {upload.product_id: f"media: {describe(refusal.errors[0])}"}) from None

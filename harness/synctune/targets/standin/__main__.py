@@ -1,0 +1,26 @@
+"""The process that launch.py starts. It reads its options from standard input and prints its port."""
+
+import gc
+import json
+import os
+import signal
+import sys
+import threading
+
+from synctune.targets.standin.server import serve
+
+
+def _exit_with_parent() -> None:
+    """The pipe closes when the parent ends, however it ends, on every system."""
+    sys.stdin.read()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    # Ctrl-C reaches the whole process group, and the parent may still need the shop while it cleans up.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The tables hold no cycles. Walking them again and again would make a write's cost grow with the shop.
+    gc.set_threshold(1_000_000)
+    options = json.loads(sys.stdin.readline())
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    serve(0, on_ready=lambda port: print(port, flush=True), **options)

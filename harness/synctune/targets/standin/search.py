@@ -1,0 +1,135 @@
+"""Search criteria: filters, sorting, paging, associations and includes."""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from synctune.targets.standin.database import Database, Row
+from synctune.targets.standin.entities import ENTITIES, ToOne
+from synctune.targets.standin.errors import bad_request
+
+Test: TypeAlias = Callable[[Row], bool]
+
+_BOUNDS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
+_TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
+    "contains": operator.contains,
+    "prefix": str.startswith,
+    "suffix": str.endswith,
+}
+
+
+def _collated(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _getter(entity: str, path: str) -> Callable[[Row], Any]:
+    field, _, inner = path.partition(".")
+    if field not in ENTITIES[entity].columns or (inner and field != "customFields"):
+        raise bad_request("FRAMEWORK__UNMAPPED_FIELD", f'Field "{path}" in entity "{entity}" was not found.')
+    if inner:
+        return lambda row: _collated((row.get(field) or {}).get(inner))
+    return lambda row: _collated(row.get(field))
+
+
+def all_of(database: Database, entity: str, filters: Iterable[Row]) -> Test:
+    tests = [_test(database, entity, query) for query in filters]
+    return tests[0] if len(tests) == 1 else lambda row: all(test(row) for test in tests)
+
+
+def _test(database: Database, entity: str, query: Row) -> Test:
+    kind = query["type"]
+    if kind in ("multi", "not"):
+        tests = [_test(database, entity, inner) for inner in query["queries"]]
+        combine = any if query.get("operator", "and").lower() == "or" else all
+        return lambda row: combine(test(row) for test in tests) != (kind == "not")
+    path = query["field"].removeprefix(f"{entity}.")
+    name, _, rest = path.partition(".")
+    if rest and (association := ENTITIES[entity].associations.get(name)):
+        inner = _test(database, association.entity, {**query, "field": rest})
+        return lambda row: any(map(inner, database.associated(row, association)))
+    get = _getter(entity, path)
+    if kind == "range":
+        bounds = [(_BOUNDS[name], _collated(bound)) for name, bound in query["parameters"].items()]
+        return lambda row: (value := get(row)) is not None and all(holds(value, bound) for holds, bound in bounds)
+    wanted = _collated(query["value"])
+    if kind == "equals":
+        return lambda row: bool(get(row) == wanted)
+    if kind == "equalsAny":
+        choices = set(map(_collated, wanted.split("|") if isinstance(wanted, str) else wanted))
+        return lambda row: get(row) in choices
+    if kind in _TEXT_TESTS:
+        return lambda row: _TEXT_TESTS[kind](get(row) or "", wanted)
+    raise bad_request("FRAMEWORK__INVALID_FILTER_QUERY", f"Unsupported filter type: {kind}", "/filter")
+
+
+def _positive(criteria: Row, name: str) -> int | None:
+    value = criteria.get(name)
+    if value is not None and (not str(value).isdecimal() or int(value) < 1):
+        detail = f"The {name} parameter must be a positive integer. Given: {value}"
+        raise bad_request(f"FRAMEWORK__INVALID_{name.upper()}_QUERY", detail, f"/{name}")
+    return None if value is None else int(value)
+
+
+class Query:
+    """`max_limit` binds the top level only, and not when ids are given."""
+
+    def __init__(self, database: Database, entity: str, criteria: Row, includes: Row, max_limit: int | None) -> None:
+        self._database = database
+        self._entity = entity
+        ids = criteria.get("ids")
+        self._ids = ids.split("|") if isinstance(ids, str) else ids
+        self._count_mode = criteria.get("total-count-mode")
+        self._test = all_of(database, entity, criteria["filter"]) if criteria.get("filter") else None
+        self._order = [
+            (_getter(entity, order["field"].removeprefix(f"{entity}.")), order.get("order", "").upper() == "DESC")
+            for order in criteria.get("sort") or []
+        ]
+        limit = None if self._ids else _positive(criteria, "limit")
+        if limit and max_limit and limit > max_limit:
+            detail = f"The limit must be lower than or equal to MAX_LIMIT(={max_limit}). Given: {limit}"
+            raise bad_request("FRAMEWORK__QUERY_LIMIT_EXCEEDED", detail, "/limit", maxLimit=max_limit, limit=limit)
+        # Without a limit of the client's own, the results are capped in silence and `page` does nothing.
+        self._offset = ((_positive(criteria, "page") or 1) - 1) * (limit or 0)
+        self._limit = None if self._ids else limit or max_limit
+
+        definition = ENTITIES[entity]
+        shown = includes.get(entity)
+        self._columns = [column for column in definition.columns if shown is None or column in shown]
+        self._constants = {"apiAlias": entity} if shown is None else {}
+        self._associations = []
+        for name, nested in (criteria.get("associations") or {}).items():
+            if name not in definition.associations:
+                raise bad_request("FRAMEWORK__ASSOCIATION_NOT_FOUND", f'Can not find association by name "{name}"')
+            if shown is None or name in shown:
+                association = definition.associations[name]
+                query = Query(database, association.entity, nested or {}, includes, None)
+                self._associations.append((name, association, query))
+
+    def run(self) -> tuple[int, list[Row]]:
+        """The total, which is only the size of the page unless more was asked for, and the page."""
+        table = self._database.tables[self._entity]
+        rows = [table[key] for key in dict.fromkeys(self._ids) if key in table] if self._ids else list(table.values())
+        matches = self._matches(rows)
+        page = self._page(matches)
+        if self._count_mode in (1, "1", "exact"):
+            return len(matches), page
+        if self._count_mode in (2, "2", "next-pages") and self._limit:
+            return min(len(matches), self._offset + self._limit * 6 + 1), page
+        return len(page), page
+
+    def _matches(self, rows: list[Row]) -> list[Row]:
+        if self._test:
+            rows = list(filter(self._test, rows))
+        for get, descending in reversed(self._order):
+            rows.sort(key=lambda row: ((value := get(row)) is not None, value), reverse=descending)
+        return rows
+
+    def _page(self, rows: list[Row]) -> list[Row]:
+        return [self._shown(row) for row in (rows[self._offset : self._offset + self._limit] if self._limit else rows)]
+
+    def _shown(self, row: Row) -> Row:
+        shown = {column: row.get(column) for column in self._columns} | self._constants
+        for name, association, query in self._associations:
+            rows = query._page(query._matches(self._database.associated(row, association)))
+            shown[name] = (rows[0] if rows else None) if isinstance(association, ToOne) else rows
+        return shown

@@ -1,0 +1,115 @@
+import os
+import socket
+import uuid
+from contextlib import closing
+
+import httpx
+import pyarrow as pa
+import pytest
+from support.shop import DROP, proxy_to
+from synctune.errors import InputError
+from synctune.targets.opensearch import OpenSearchIndex
+from synctune.targets.parts import INDEX_DOCUMENTS
+from synctune.targets.seams import RejectedError, TransientError
+
+
+@pytest.fixture
+def url():
+    if not os.environ.get("SYNCTUNE_TEST_OPENSEARCH"):
+        pytest.skip("SYNCTUNE_TEST_OPENSEARCH does not name an OpenSearch server")
+    return os.environ["SYNCTUNE_TEST_OPENSEARCH"]
+
+
+@pytest.fixture
+def name():
+    return f"synctune-test-{uuid.uuid4().hex}"
+
+
+@pytest.fixture
+def proxy(url):
+    with proxy_to(url) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def index(proxy, name):
+    with closing(OpenSearchIndex(proxy.url, name)) as index:
+        yield index
+        index.destroy()
+
+
+def documents(*ids, name="Chair"):
+    blank = dict.fromkeys(INDEX_DOCUMENTS.names, "")
+    return pa.Table.from_pylist([{**blank, "id": key, "name": name} for key in ids], INDEX_DOCUMENTS)
+
+
+def test_a_missing_index_is_empty(index):
+    assert (index.stamp(), index.count(), index.list_ids(None, 5), index.search("chair", 5)) == (None, 0, [], [])
+    assert list(index.read()) == []
+
+
+def test_long_and_odd_ids_are_kept_apart_and_list_by_code_point(index):
+    ids = sorted(["x" * 600, "x" * 600 + "y", "a/b?c", "B", "\uff5e", "😀", 'line\n{"delete":{}}'])
+    index.begin(rebuild=True)
+    index.put(documents(*ids, "x" * 700))
+    index.put(documents("B", name="Oak_table 3.5"))
+    index.delete(["x" * 700, "absent"])
+    index.commit("first")
+    assert index.list_ids(None, 3) + index.list_ids(ids[2], 20_000) == ids
+    assert sorted(pa.concat_tables(index.read())["id"].to_pylist()) == ids
+    assert (index.search("TABLE oak", 5), index.search("oak chair", 5)) == (["B"], [])
+    assert (index.stamp(), index.count()) == ("first", 7)
+    index.begin(rebuild=False)
+    assert (index.stamp(), index.count()) == (None, 7)
+
+
+def test_a_document_that_the_server_refuses_is_an_error_that_names_it(index):
+    too_long_for_a_term = "x" * 40_000
+    index.begin(rebuild=True)
+    with pytest.raises(RejectedError) as refusal:
+        index.put(documents("fine", too_long_for_a_term))
+    assert list(refusal.value.reasons) == [too_long_for_a_term]
+
+
+BUSY = {"errors": True, "items": [{"index": {"status": 429, "error": {"reason": "rejected execution"}}}]}
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [((200, BUSY), "throttled"), ((429,), "throttled"), ((503,), "server"), ((DROP,), "connection")]
+)
+def test_a_passing_failure_is_transient(index, proxy, fault, cause):
+    proxy.fail("/_bulk", *fault)
+    index.begin(rebuild=True)
+    with pytest.raises(TransientError) as failure:
+        index.put(documents("a"))
+    assert failure.value.cause == cause
+
+
+def test_an_index_that_someone_else_made_is_neither_replaced_nor_destroyed(url, name):
+    with httpx.Client(base_url=url, trust_env=False) as client, closing(OpenSearchIndex(url, name)) as index:
+        client.put(f"/{name}").raise_for_status()
+        for change in (lambda: index.begin(rebuild=True), index.destroy):
+            with pytest.raises(InputError, match="did not create"):
+                change()
+        assert client.delete(f"/{name}").status_code == 200
+
+
+def test_credentials_are_sent_decoded_and_never_shown(proxy, name):
+    proxy.fail("/_mapping", 401)
+    with pytest.raises(InputError, match="check the credentials") as failure:
+        OpenSearchIndex(proxy.url.replace("//", "//me:hunter%402@"), name)
+    assert proxy.requests[0].headers["authorization"] == "Basic bWU6aHVudGVyQDI="
+    assert "hunter" not in str(failure.value)
+
+
+def test_an_unreachable_server_gives_one_line_without_the_secret(name):
+    with socket.socket() as unused, pytest.raises(InputError, match="cannot be reached") as failure:
+        unused.bind(("127.0.0.1", 0))
+        OpenSearchIndex(f"http://me:hunter2@127.0.0.1:{unused.getsockname()[1]}", name)
+    assert "hunter2" not in str(failure.value)
+
+
+@pytest.mark.parametrize("pattern", ["*", "_all", "a,b", "a/b", ""])
+def test_a_name_that_could_reach_other_indexes_is_refused(url, pattern):
+    with pytest.raises(InputError, match="index name"):
+        OpenSearchIndex(url, pattern)
