@@ -51,7 +51,7 @@ def open_delimited(path: Path, text: bytes, known: Collection[str]) -> Source:
         overfull = records["line"].filter(cells["overfull"]).to_list()
         return RawRows(cells.drop("overfull"), records["line"], records["blank"], overfull)
 
-    return Source(name_columns(header), read, point_is_decimal=separator != ";")
+    return Source(name_columns(header), read, separator)
 
 
 def _sniff(text: bytes, known: Collection[str]) -> tuple[str, list[str], int, list[list[str]]]:

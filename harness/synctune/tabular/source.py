@@ -22,5 +22,4 @@ class Source:
     headers: list[str]
     read: Callable[[Sequence[int]], RawRows]
     """Takes column positions. It may be called once, so that the file's bytes can be let go."""
-    point_is_decimal: bool = True
-    """Whether 1.234 is a fraction when nothing else in the file settles it."""
+    separator: str | None = None

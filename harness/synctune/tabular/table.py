@@ -31,7 +31,13 @@ class Table:
     skipped: list[tuple[int, str]] = field(default_factory=list)
     """The line of each row that is not data, such as a totals row, and why."""
     overfull: Sequence[int] = ()
-    point_is_decimal: bool = True
+    separator: str | None = None
+    """None unless the file is delimited text."""
+
+    @property
+    def _point_is_decimal(self) -> bool:
+        """Whether 1.234 is a fraction when nothing else settles it. Semicolons go with decimal commas."""
+        return self.separator != ";"
 
     def find(self, *names: str) -> str | None:
         """The header that spells the first of these names present, in any case and with any punctuation."""
@@ -44,7 +50,7 @@ class Table:
     def numbers_in(self, cells: pl.Series, *, whole: bool = False) -> pl.Series:
         """As `numbers`, for text cut out of a column, row for row."""
         numbers = cells.cast(pl.Float64, strict=False)
-        if numbers.null_count() > cells.null_count() or not self.point_is_decimal:
+        if numbers.null_count() > cells.null_count() or not self._point_is_decimal:
             distinct = cells.drop_nulls().unique()
             bare = values.bare_numbers(distinct)
             parsed = values.parse_numbers(bare, self._decimal_mark(cells, distinct, bare, whole))
@@ -82,7 +88,7 @@ class Table:
         commas = bare.filter(doubtful).str.contains(",", literal=True)
         if not marks and commas.all() and whole:
             return "."
-        if not marks and not commas.any() and self.point_is_decimal:
+        if not marks and not commas.any() and self._point_is_decimal:
             return "."
         remedy = "could be a fraction or have a thousands separator; write it without one, or add a decimal place"
         raise self._doubt(cells, distinct.filter(doubtful), remedy)
@@ -135,7 +141,7 @@ def read_table(
     used = ~(blank | lines.is_in([line for line, _ in skipped]))
     if not used.all():
         cells, lines = cells.filter(used), lines.filter(used)
-    return Table(path, cells, lines.alias("line"), skipped, overfull, source.point_is_decimal)
+    return Table(path, cells, lines.alias("line"), skipped, overfull, source.separator)
 
 
 def _open(path: Path, known: Collection[str]) -> Source:
@@ -152,7 +158,7 @@ def _open(path: Path, known: Collection[str]) -> Source:
         raise InputError(f"{path} is empty; export it again")
     if re.search(rb"[\x00-\x08\x0e-\x19]", text[:200].lstrip().partition(b"\n")[0]):
         raise InputError(f"{path} is not text; give a CSV, .xlsx, JSON Lines or Parquet file, unpacked")
-    if re.match(rb'\s*(\{\s*["}]|\[\s*[{\]])', text):
+    if re.match(rb'\s*(```\w*\s+)?(\{\s*["}]|\[\s*[{\]])', text):
         return open_json_lines(path, text)
     if re.match(rb"\s*<[?!a-zA-Z]", text):
         raise InputError(f"{path} holds XML or HTML; export it as CSV, .xlsx, JSON Lines or Parquet")

@@ -1,8 +1,6 @@
 """Files whose cells have types: .xlsx, Parquet and JSON Lines. Nested values become JSON text."""
 
-import io
-import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +8,8 @@ import polars as pl
 from synctune.errors import InputError
 from synctune.tabular.headers import HEADER_WITHIN_ROWS, find_header, name_columns
 from synctune.tabular.source import RawRows, Source
+
+JSON_BATCH_LINES = 100_000
 
 
 def open_workbook(path: Path, known: Collection[str]) -> Source:
@@ -41,29 +41,40 @@ def open_parquet(path: Path) -> Source:
 
 
 def open_json_lines(path: Path, text: bytes) -> Source:
-    try:
-        keys = pl.scan_ndjson(text, infer_schema_length=None).collect_schema().names()
-        cells = pl.read_ndjson(text, schema=dict.fromkeys(keys, pl.String))
-    except pl.exceptions.PolarsError:
-        _require_objects(path, text)
-        raise
-    lines = pl.scan_lines(text, name="text", row_index_name="line", row_index_offset=1)
-    numbers = lines.filter(pl.col("text").str.contains(r"\S")).select("line").collect()["line"]
-    if len(numbers) != cells.height:
-        _require_objects(path, text)
-    return Source(name_columns(keys), lambda positions: RawRows(cells[:, list(positions)], numbers, _blank(cells)))
+    """Parsed by DuckDB: polars does not name a bad line, and loses the escapes in nested text."""
+    import duckdb
 
+    lines = (
+        pl.scan_lines(text, name="text", row_index_name="line", row_index_offset=1)
+        .filter(pl.col("text").str.contains(r"\S") & ~pl.col("text").str.starts_with("```"))
+        .collect()
+    )
 
-def _require_objects(path: Path, text: bytes) -> None:
-    """polars does not say which line it could not read."""
-    for number, line in enumerate(io.BytesIO(text), 1):
-        try:
-            whole = not line.strip() or isinstance(json.loads(line, parse_constant=int), dict)
-        except (ValueError, RecursionError):
-            whole = False
-        if not whole:
-            start = line.strip()[:30].decode(errors="ignore")
-            raise InputError(f"{path}, line {number}: {start!r} is not a whole JSON object; write one object a line")
+    def query(sql: str, *parameters: object) -> Iterator[pl.DataFrame]:
+        with duckdb.connect() as connection:
+            for batch in lines.iter_slices(JSON_BATCH_LINES):
+                connection.register("batch", batch.to_arrow())
+                yield connection.execute(sql, parameters).pl()
+
+    keys: dict[str, None] = {}
+    shapes = """SELECT CASE WHEN json_valid(text) AND regexp_matches(text, '^\\s*[{]') THEN json_keys(text) END AS keys,
+        min(line) AS line FROM batch GROUP BY ALL ORDER BY line"""
+    for found in query(shapes):
+        for line in found.filter(pl.col("keys").is_null())["line"]:
+            start = lines.filter(line=line)["text"][0].strip()[:30]
+            raise InputError(f"{path}, line {line}: {start!r} is not a whole JSON object; write one object a line")
+        keys |= dict.fromkeys(found["keys"].explode().drop_nulls().unique(maintain_order=True))
+    if not keys:
+        raise InputError(f"{path} has only empty objects; export it again")
+
+    def read(positions: Sequence[int]) -> RawRows:
+        pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in keys]
+        columns = ", ".join(f"cells[{number}]" for number in range(1, len(keys) + 1))
+        sql = f"SELECT {columns} FROM (SELECT json_extract_string(text, ?) AS cells FROM batch)"
+        cells = pl.concat(query(sql, pointers))
+        return RawRows(cells[:, list(positions)], lines["line"], _blank(cells))
+
+    return Source(name_columns(list(keys)), read)
 
 
 def json_text(value: pl.Expr) -> pl.Expr:

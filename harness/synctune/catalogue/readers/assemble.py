@@ -1,0 +1,133 @@
+"""From a file's flat rows to nested products. No row is dropped without a note."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import polars as pl
+
+from synctune.catalogue.readers.entries import ITEM, Entries
+from synctune.catalogue.readers.export import Draft
+from synctune.catalogue.readers.notes import Notes
+from synctune.catalogue.schema import PRODUCTS
+
+SLICE_ROWS = 100_000
+MAX_LEVELS = 8
+KEYS = {
+    "classifications": "id",
+    "divisions": "id",
+    "prices": "currency",
+    "stock": "location",
+    "specifications": "key",
+    "resources": "uri",
+    "relations": "related_id",
+}
+"""The field that tells apart the entries of each list."""
+PRODUCT_PARTS = ("classifications", "divisions", "relations")
+
+ID, PRODUCT, IS_VARIANT = pl.col("id"), pl.col("product"), pl.col("is_variant")
+
+
+def assemble(draft: Draft, notes: Notes) -> Iterator[pl.DataFrame]:
+    """Products in id order, a slice at a time to bound the memory."""
+    rows, extras = (draft.rows.filter(pl.col("extra") == extra) for extra in (False, True))
+    rows = last_of_each_id(rows, notes)
+    places = _places(rows, notes)
+    extras = (
+        extras.select("id", "row").join(places.select("id", "product", "is_variant"), on="id").sort("product", "row")
+    )
+    starts = places["product"].gather_every(SLICE_ROWS).unique().sort().to_list()
+    for start, end in pairwise([*starts, places.height]):
+        within = PRODUCT.is_between(start, end, closed="left")
+        here = places.filter(within)
+        members = rows[here["index"]].with_columns(here["product"], here["is_variant"])
+        yield _nest(members, extras.filter(within), draft.entries)
+
+
+def last_of_each_id(rows: pl.DataFrame, notes: Notes) -> pl.DataFrame:
+    """Rows without an id all stay."""
+    notes.add(rows.filter(ID.is_null()), "the row has no id")
+    superseded = rows.select(ID.is_not_null() & ~ID.is_last_distinct()).to_series()
+    if not superseded.any():
+        return rows
+    kept = rows.filter(~superseded)
+    earlier = rows.select("id", "line").filter(superseded).join(kept.select("id", last="line"), on="id")
+    notes.add(earlier, "'{}' is repeated on line {}; the last wins", "id", "last")
+    return kept
+
+
+def _places(rows: pl.DataFrame, notes: Notes) -> pl.DataFrame:
+    """Each row's `index` and the number of its `product`, with every product followed by its variants."""
+    ids = rows.select("id", "parent", "line").with_row_index("index")
+    above = ids.select("parent").join(ids.select("index", parent="id"), on="parent", how="left", maintain_order="left")
+    # A variant of a variant, as in Akeneo's two levels, belongs to the product at the top.
+    step = top = above["index"].fill_null(ids["index"])
+    for _ in range(MAX_LEVELS):
+        top = step.gather(top)
+    orphan = ids["parent"].is_not_null().gather(top) | ids["id"].is_null()
+    notes.add(ids.filter(orphan & ID.is_not_null()), "the parent '{}' is not a product in the file", "parent")
+    ids = ids.select("index", "id", top=pl.when(orphan).then("index").otherwise(top))
+    ordered = ids.with_columns(is_variant=pl.col("top") != pl.col("index")).sort("id", maintain_order=True)
+    numbers = ordered.filter(~IS_VARIANT).select("top").with_row_index("product")
+    return ordered.join(numbers, on="top", maintain_order="left").sort(
+        PRODUCT.cast(pl.Int64) * 2 + IS_VARIANT, maintain_order=True
+    )
+
+
+def _nest(members: pl.DataFrame, extras: pl.DataFrame, entries: Sequence[Entries]) -> pl.DataFrame:
+    products, variants = members.filter(~IS_VARIANT), members.filter(IS_VARIANT)
+    inherited = ("description", "manufacturer", "type")
+    from_variants = variants.group_by("product").agg(
+        pl.col(inherited).first(ignore_nulls=True).name.prefix("variant_"),
+        variants=pl.struct(variant_id="id", name=pl.col("name").fill_null(""), options="options"),
+    )
+    in_file = members.filter(pl.col("row").is_not_null())
+    times = in_file.group_by("product").agg(latest=pl.col("modified").max(), unknown=pl.col("modified").null_count())
+    joined = [from_variants, times]
+    variant_id = pl.when(IS_VARIANT).then(ID).otherwise(pl.lit("")).alias("variant_id")
+    owners = in_file.select("row", "product", variant_id)
+    with_extras = pl.concat([owners, extras.select("row", "product", variant_id)])
+    for part in KEYS:
+        frames = [
+            _entries(source, with_extras if source.shared or part in (*PRODUCT_PARTS, "resources") else owners)
+            for source in entries
+            if source.part == part and source.cells.null_count() < len(source.cells)
+        ]
+        if frames:
+            joined.append(_lists(part, pl.concat(frames)))
+    for frame in joined:
+        products = products.join(frame, on="product", how="left", maintain_order="left")
+    return products.with_columns(
+        *(pl.coalesce(name, f"variant_{name}") for name in inherited),
+        parent_id=pl.when(ID.is_not_null()).then("parent"),
+        modified=pl.when(pl.col("unknown") == 0).then("latest"),
+    ).pipe(in_schema)
+
+
+def _entries(source: Entries, owners: pl.DataFrame) -> pl.DataFrame:
+    items = owners.with_columns(item=source.cells.gather(owners["row"]))
+    if source.labels is not None:
+        items = items.with_columns(label=source.labels.gather(owners["row"]))
+    items = items.drop_nulls("item")
+    if source.split is not None:
+        items = items.with_columns(item=source.split).explode("item")
+        items = items.with_columns(ITEM.str.strip_chars()).filter(ITEM != "")
+    owner = pl.lit("") if source.shared or source.part in PRODUCT_PARTS else pl.col("variant_id")
+    return items.select("product", variant_id=owner, **source.fields).drop_nulls()
+
+
+def _lists(part: str, entries: pl.DataFrame) -> pl.DataFrame:
+    key = ["product", "variant_id", KEYS[part], *(["kind"] if part == "relations" else [])]
+    # Hashes are far cheaper to compare than text, and nearly always show that nothing repeats.
+    if entries.select(key).hash_rows().n_unique() < entries.height:
+        entries = entries.unique(key, keep="first" if part == "resources" else "last", maintain_order=True)
+    fields = entries.columns[2 if part in PRODUCT_PARTS else 1 :]
+    return entries.group_by("product").agg((ID if fields == ["id"] else pl.struct(fields)).alias(part))
+
+
+def in_schema(products: pl.DataFrame) -> pl.DataFrame:
+    """Exactly the catalogue's columns, with absent text and lists made empty."""
+    columns = []
+    for name, dtype in PRODUCTS.items():
+        empty = pl.lit({pl.String: "", pl.List: []}.get(dtype.base_type()), dtype)
+        columns.append(pl.col(name).fill_null(empty) if name in products.columns else empty.alias(name))
+    return products.select(columns)

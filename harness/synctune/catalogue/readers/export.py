@@ -1,0 +1,134 @@
+"""A product file with its columns matched to roles, and what each format's reader makes of it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from synctune.catalogue.readers.entries import ITEM, STOCK_LOCATION, Entries, specification
+from synctune.catalogue.readers.notes import Notes
+from synctune.catalogue.readers.roles import Names
+from synctune.catalogue.schema import TIMESTAMP
+from synctune.errors import InputError
+from synctune.tabular.table import Table
+
+TEXT_ROLES = ("id", "parent", "name", "description", "manufacturer", "type")
+_PRICE_IN_CURRENCY = r"(?:^|[,|;]\s*)(-?\d[\d.,\s']*)\s*{0}\b"
+
+
+@dataclass(frozen=True)
+class Draft:
+    rows: pl.DataFrame
+    """As from `Export.rows`. A row with a `parent` is a variant of the row with that `id`. An `extra` row only adds
+    images, categories and shared entries to the row with its `id`. `row` is null where the table has no such row."""
+    entries: Sequence[Entries]
+
+
+@dataclass(frozen=True)
+class Export:
+    table: Table
+    roles: Mapping[str, str]
+    notes: Notes = field(default_factory=Notes)
+
+    def __getitem__(self, role: str) -> pl.Series:
+        """The role's cells, all null when no column has it."""
+        return self.column(self.roles.get(role))
+
+    def column(self, header: str | None) -> pl.Series:
+        if header is None:
+            return pl.repeat(None, len(self.table.lines), dtype=pl.String, eager=True)
+        return self.table.cells[header]
+
+    @property
+    def other_headers(self) -> list[str]:
+        """Those without a role, sorted so that the order of the columns changes nothing."""
+        return sorted(set(self.table.cells.columns) - set(self.roles.values()), key=str.casefold)
+
+    def rows(self, **columns: pl.Series) -> pl.DataFrame:
+        """The table's rows under their roles' names. `columns` adds to these or replaces them."""
+        texts = {role: self[role] for role in TEXT_ROLES}
+        frame = pl.DataFrame({"line": self.table.lines, "modified": self.modified(), **texts, **columns})
+        return frame.with_row_index("row").with_columns(options=pl.lit("{}"), extra=pl.lit(False))
+
+    def modified(self) -> pl.Series:
+        """Null wherever the time is in doubt, so that an incremental sync takes the product."""
+        cells, times = self["modified"], self.column(None).cast(TIMESTAMP)
+        if cells.null_count() == len(cells):
+            return times
+        unused = "so it is not used and `incremental` skips nothing"
+        first_line = self.table.lines[cells.is_not_null().arg_true()[0]]
+        try:
+            times = self.table.times(cells.name, need_clock=True)
+        except InputError:
+            self.notes.add_line(first_line, f"{cells.name} could have the day or the month first, {unused}")
+            return times
+        if times.null_count() == len(times):
+            self.notes.add_line(first_line, f"{cells.name} has no date with a time of day, {unused}")
+        else:
+            self._note(cells, times.is_null(), "is not a date and time; `incremental` never skips this product")
+        return times
+
+    def prices(self, cells: pl.Series, currency: str = "") -> list[Entries]:
+        """A cell may name its currency, and hold several prices: '29.56 EUR,662 USD'."""
+        codes = cells.str.extract_all(r"\d ?[A-Z]{3}\b").explode().drop_nulls().str.tail(3).unique().sort()
+        found = []
+        for code in codes:
+            amounts = cells.str.extract(_PRICE_IN_CURRENCY.format(code)).str.strip_chars()
+            found.append((amounts, pl.lit(code)))
+        if found:
+            taken = pl.any_horizontal(amounts.is_not_null() for amounts, _ in found)
+            cells = pl.select(pl.when(~taken).then(cells)).to_series()
+        found.append((cells, pl.lit(currency) if currency else pl.col("label").fill_null("")))
+        entries = []
+        for text, code_of_row in found:
+            amounts = self.table.numbers_in(text)
+            self._note(text, amounts.is_nan(), "is not a number")
+            self._note(text, amounts < 0, "is negative")
+            entries.append(
+                Entries("prices", amounts, {"currency": code_of_row, "amount": ITEM}, None, self["currency"])
+            )
+        return entries
+
+    def stock(self, cells: pl.Series) -> Entries:
+        counts = self.table.numbers_in(cells, whole=True)
+        quantities = counts.floor().cast(pl.Int64, strict=False)
+        self._note(cells, quantities.is_null(), "is not a number; no stock is recorded")
+        self._note(cells, quantities.is_not_null() & (quantities != counts), "is rounded down")
+        return Entries("stock", quantities, {"location": pl.lit(STOCK_LOCATION), "quantity": ITEM})
+
+    def specifications(self, headers: Iterable[str], *, shared: bool = False) -> list[Entries]:
+        return [specification(header, self.column(header), shared=shared) for header in headers]
+
+    def _note(self, cells: pl.Series, where: pl.Series, reason: str) -> None:
+        rows = pl.DataFrame({"line": self.table.lines, "cell": cells}).filter(where & cells.is_not_null())
+        self.notes.add(rows.with_columns(header=pl.lit(cells.name)), "{} = '{}' " + reason, "header", "cell")
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    recognises: Callable[[Sequence[str]], bool]
+    draft: Callable[[Export], Draft]
+    names: Names = field(default_factory=dict)
+    """Tried before the usual names."""
+    not_roles: Sequence[str] = ()
+    """Roles for which the usual names are not tried."""
+    locate: Callable[[Sequence[str]], Mapping[str, str]] = lambda headers: {}
+    """Finds headers for roles by other means than their names."""
+    wanted: Callable[[Sequence[str]], Iterable[str]] = lambda headers: headers
+    """The headers worth reading besides those with a role. A wide export would not fit in memory whole."""
+
+
+def with_implied_parents(rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds a product for each `parent` that has no row of its own. It takes the first of its variants' names."""
+    parent, own_id = pl.col("parent"), pl.col("id")
+    variants = rows.filter(parent.is_not_null() & own_id.is_not_null() & ~pl.col("extra"))
+    implied = (
+        variants.filter(~parent.is_in(rows.filter(~pl.col("extra"))["id"].implode()))
+        .filter(own_id.is_last_distinct())
+        .group_by("parent")
+        .agg(pl.col("line", "name").min())
+        .rename({"parent": "id"})
+        .with_columns(extra=False)
+    )
+    return pl.concat([rows, implied], how="diagonal")

@@ -1,0 +1,75 @@
+"""A product file of any format, recognised by its headers."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from synctune.catalogue.model import Catalogue, catalogue_of
+from synctune.catalogue.readers import akeneo, google, magento, native, plain, shopify, shopware, woocommerce
+from synctune.catalogue.readers.artifacts import artifacts_named_by, merge_artifacts
+from synctune.catalogue.readers.assemble import assemble
+from synctune.catalogue.readers.entries import ITEM, Entries
+from synctune.catalogue.readers.export import Draft, Export, Format
+from synctune.catalogue.readers.roles import USUAL_NAMES, given_roles, match_roles, spellings
+from synctune.catalogue.schema import PRODUCTS
+from synctune.errors import InputError
+from synctune.tabular.table import OVERFULL, read_table
+
+FORMATS = [module.FORMAT for module in (shopify, magento, shopware, woocommerce, akeneo, google, plain)]
+
+
+def read_product_file(path: Path, columns: Mapping[str, str]) -> Catalogue:
+    if native.is_empty_catalogue(path):
+        return native.with_sidecar(path, PRODUCTS.to_frame())
+    export, layout = _open(path, columns)
+    for line, reason in export.table.skipped:
+        export.notes.add_line(line, reason)
+    if layout is None:
+        return native.read(export)
+    notes, draft = export.notes, _draft(export, layout)
+    del export
+    slices = list(assemble(draft, notes))
+    del draft
+    artifacts = merge_artifacts(*map(artifacts_named_by, slices))
+    products = pl.concat(slices or [PRODUCTS.to_frame()]).set_sorted("id")
+    return catalogue_of(products, artifacts, format=layout.name, notes=notes)
+
+
+def _open(path: Path, columns: Mapping[str, str]) -> tuple[Export, Format | None]:
+    """The format is None for synctune's own."""
+    layout: Format | None = None
+    roles: dict[str, str] = {}
+
+    def choose(headers: Sequence[str]) -> list[str]:
+        nonlocal layout, roles
+        given = given_roles(path, headers, columns)
+        if native.recognises(headers):
+            roles = match_roles(headers, native.NAMES, given=given)
+            return list(roles.values())
+        layout = next(candidate for candidate in FORMATS if candidate.recognises(headers))
+        located = {role: header for role, header in layout.locate(headers).items() if header not in given.values()}
+        usual = {role: names for role, names in USUAL_NAMES.items() if role not in layout.not_roles}
+        roles = match_roles(headers, layout.names, usual, given=located | given)
+        if "id" not in roles and not (layout is woocommerce.FORMAT and roles.keys() & {"post_id", "name"}):
+            shown = ", ".join(repr(header[:30]) for header in headers[:12]) + (", ..." if len(headers) > 12 else "")
+            raise InputError(f"{path}: no column is named like an id or SKU among {shown}; add --column id=HEADER")
+        return [*roles.values(), *layout.wanted(headers)]
+
+    known = [name for names in (USUAL_NAMES, *(each.names for each in FORMATS)) for name in spellings(names)]
+    table = read_table(path, [*known, *columns.values()], choose=choose, keep_overfull=True)
+    if table.overfull and layout is None:
+        raise InputError(f"{path}, line {table.overfull[0]}: {OVERFULL}")
+    return Export(table, roles), layout
+
+
+def _draft(export: Export, layout: Format) -> Draft:
+    draft = layout.draft(export)
+    if not export.table.overfull:
+        return draft
+    # The cells of such a row are under the wrong headers. A price that is no number has the sync set it aside.
+    rows = export.table.lines.to_frame()
+    overfull = pl.col("line").is_in(export.table.overfull)
+    export.notes.add(rows.filter(overfull), OVERFULL)
+    amounts = rows.select(pl.when(overfull).then(float("nan"))).to_series()
+    return Draft(draft.rows, [*draft.entries, Entries("prices", amounts, {"currency": pl.lit(""), "amount": ITEM})])

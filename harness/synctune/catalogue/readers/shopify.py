@@ -1,0 +1,110 @@
+"""Shopify's product CSV, under its older and newer headers. The rows of a product share its handle."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from synctune.catalogue.readers import entries
+from synctune.catalogue.readers.export import Draft, Export, Format
+from synctune.tabular.headers import header_key
+
+OPTIONS = ("1", "2", "3")
+NAMES = {
+    "id": "Handle, URL handle",
+    "sku": "Variant SKU, SKU",
+    "name": "Title",
+    "description": "Body (HTML), Description",
+    "manufacturer": "Vendor",
+    "type": "Type, Custom Product Type",
+    "categories": "Product Category, Standardized Product Type, Standard Product Type, Category",
+    "price": "Variant Price, Price",
+    "stock": "Variant Inventory Qty, Inventory quantity",
+    "images": "Image Src, Product image URL",
+    "variant_image": "Variant Image, Variant image URL",
+    **{f"{field}{number}": f"Option{number} {field}" for number in OPTIONS for field in ("name", "value")},
+}
+_OWN_HEADERS = {"variantsku", "variantprice", "option1name", "option1value", "bodyhtml", "imagesrc", "productimageurl"}
+_OF_PRODUCT = re.compile(r"tags$|status$|.*productmetafields|metafield")
+_OF_VARIANT = re.compile(r"(variant)?(barcodes?|grams|weightvaluegrams|compareatprice)$|.*variantmetafield")
+
+
+def _recognises(headers: Sequence[str]) -> bool:
+    keys = set(map(header_key, headers))
+    return bool(keys & {"handle", "urlhandle"}) and bool(keys & _OWN_HEADERS or {"title", "vendor"} <= keys)
+
+
+def _matching(pattern: re.Pattern[str], headers: Sequence[str]) -> list[str]:
+    return [header for header in headers if pattern.match(header_key(header))]
+
+
+def _draft(export: Export) -> Draft:
+    numbers = [number for number in OPTIONS if export[f"value{number}"].is_not_null().any()]
+    names, values = ([f"{field}{number}" for number in numbers] for field in ("name", "value"))
+    rows = export.rows(**{role: export[role] for role in ("sku", "price", *names, *values)})
+    handle, sku, sold, kept = pl.col("id"), pl.col("sku"), pl.col("sold"), pl.col("kept")
+    rows = rows.with_columns(
+        # Rows without a handle stand alone.
+        product=pl.when(handle.is_null()).then("row").otherwise(pl.col("row").min().over("id")),
+        sold=pl.any_horizontal(pl.col("sku", "price", *values).is_not_null()),
+    )
+    rows = rows.with_columns(kept=sold & pl.struct("product", "sold", "sku", *values).is_last_distinct())
+    export.notes.add(rows.filter(sold & ~kept), "'{}' is repeated below with the same options; the last wins", "id")
+
+    # Only a product's first row has to say what the product is.
+    details = ["name", "description", "manufacturer", "type", *names]
+    ranked = rows.select("product", "row", "line", "kept", *details).sort(~kept, maintain_order=True)
+    products = ranked.group_by("product").agg(
+        pl.col(details).first(ignore_nulls=True), main=pl.col("row").first(), sold_rows=kept.sum()
+    )
+    rows = rows.drop(details).join(products, on="product", maintain_order="left")
+    rows = rows.with_columns(
+        *(pl.col(name).fill_null(f"Option{number}") for name, number in zip(names, numbers, strict=True)),
+        is_variant=kept & (pl.col("sold_rows") > 1),
+    )
+    is_variant, is_main = pl.col("is_variant"), pl.col("row") == pl.col("main")
+    parents = rows.filter(is_main & is_variant).select("line", "id", *details[:4], extra=False)
+
+    # A single variant is the product itself, so its SKU and options describe the product.
+    alone = rows.select(
+        pl.when(~is_variant).then(pl.col(name).replace("Default Title", None)) for name in ("sku", *values)
+    )
+    found = [entries.specification("SKU", alone["sku"])]
+    found += [entries.specification(rows[name], alone[value]) for name, value in zip(names, values, strict=True)]
+
+    # Shopify lets variants share a SKU.
+    is_own = ~sku.is_in(handle.implode()) & pl.when(is_variant).then(sku).is_unique()
+    derived = entries.variant_id_from(handle, map(pl.col, [*values, "sku"]))
+    rows = rows.select(
+        "row",
+        "line",
+        "modified",
+        *(pl.when(~is_variant).then(name) for name in details[1:4]),
+        id=pl.when(~is_variant).then(handle).when(is_own).then(sku).otherwise(derived),
+        parent=pl.when(is_variant).then(handle),
+        name=pl.when(is_variant)
+        .then(pl.concat_str(values or "sku", separator=" / ", ignore_nulls=True))
+        .otherwise("name"),
+        options=entries.options_json((pl.col(name), pl.col(value)) for name, value in zip(names, values, strict=True)),
+        extra=~is_variant & ~is_main,
+    )
+    found += [
+        *export.prices(export["price"]),
+        export.stock(export["stock"]),
+        entries.categories(export["categories" if export["categories"].is_not_null().any() else "type"]),
+        entries.resources("image", export["images"], shared=True),
+        entries.resources("image", export["variant_image"], shared=True),
+        *export.specifications(_matching(_OF_PRODUCT, export.other_headers), shared=True),
+        *export.specifications(_matching(_OF_VARIANT, export.other_headers)),
+    ]
+    return Draft(pl.concat([rows, parents], how="diagonal"), found)
+
+
+FORMAT = Format(
+    "shopify",
+    _recognises,
+    _draft,
+    NAMES,
+    not_roles=("parent", "group", "divisions", "documents", "related"),
+    wanted=lambda headers: _matching(_OF_PRODUCT, headers) + _matching(_OF_VARIANT, headers),
+)

@@ -1,0 +1,97 @@
+"""WooCommerce's product CSV. A row names another by its SKU, or as id:123."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from synctune.catalogue.readers import entries, woocommerce_headers
+from synctune.catalogue.readers.entries import ITEM, split_on
+from synctune.catalogue.readers.export import Draft, Export, Format
+from synctune.catalogue.readers.plain import URIS
+
+RELATIONS = ("grouped", "upsell", "cross-sell")
+NO_PARENT = "(none)"
+
+
+def _unguarded(cells: pl.Series) -> pl.Series:
+    """The exporter puts an apostrophe before whatever a spreadsheet would take for a formula."""
+    return cells.str.replace(r"^'([-+=@])", "${1}") if cells.str.starts_with("'").any() else cells
+
+
+def _unescaped(cells: pl.Series) -> pl.Series:
+    return cells.str.replace_all("\\,", ",", literal=True)
+
+
+def _with_ids(rows: pl.DataFrame, values: Sequence[pl.Expr]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows with `id` and `parent` settled, and the id that each `reference` to a product stands for."""
+    sku, post, parent = pl.col("sku"), pl.col("post"), pl.col("parent")
+    is_variation = pl.col("type").str.contains("(?i)variation").fill_null(parent.is_not_null())
+    rows = rows.with_columns(
+        sku="id",
+        post="id:" + pl.col("post").str.strip_suffix(".0"),
+        parent=pl.when(is_variation).then(parent.str.replace(r"^(?i)id:\s*", "id:").fill_null(NO_PARENT)),
+    )
+    # Rows that share a SKU are still different things if they have different IDs, parents or options.
+    described = pl.when(parent.is_not_null()).then(entries.variant_id_from(parent, values))
+    identity = pl.coalesce(post, described, pl.lit(""))
+    rows = rows.with_columns(shares_sku=sku.is_not_null() & (identity.n_unique().over("sku") > 1))
+    own_sku = pl.when(~pl.col("shares_sku") | (parent.is_null() & post.is_null())).then(sku)
+    rows = rows.with_columns(id=pl.coalesce(own_sku, post, pl.when(parent.is_null()).then("name:" + pl.col("name"))))
+    products = rows.filter(parent.is_null()).drop_nulls("id")
+    references = (
+        pl.concat([products.select("id", reference=name) for name in (post.str.strip_prefix("id:"), post, sku)])
+        .drop_nulls()
+        .unique("reference", keep="last")
+    )
+    rows = rows.with_columns(parent.replace(references["reference"], references["id"]))
+    derived = entries.variant_id_from(parent, [*values, sku])
+    derived = pl.when(derived == parent).then(parent + "/").otherwise(derived)
+    return rows.with_columns(id=pl.col("id").fill_null(pl.when(parent.is_not_null()).then(derived))), references
+
+
+def _draft(export: Export) -> Draft:
+    count = sum(role.startswith("attribute") for role in export.roles)
+    attributes = [(f"attribute{number}", f"values{number}") for number in range(count)]
+    pairs = [(pl.col(name), pl.col(values)) for name, values in attributes]
+    rows = export.rows(
+        **{role: _unguarded(export[role]) for role in ("id", "parent", "name")},
+        **{name: export[name] for name, _ in attributes},
+        **{values: _unescaped(_unguarded(export[values])) for _, values in attributes},
+        post=export["post_id"],
+        description=entries.with_line_breaks(_unguarded(export["description"].fill_null(export["summary"]))),
+        manufacturer=_unescaped(export["manufacturer"]),
+    )
+    rows, references = _with_ids(rows, [values for _, values in pairs])
+    export.notes.add(
+        rows.filter("shares_sku", pl.col("id") != pl.col("sku")), "the SKU '{}' is repeated; kept as '{}'", "sku", "id"
+    )
+    rows = rows.with_columns(
+        type=pl.when(pl.col("parent").is_null()).then(pl.col("type").str.extract(r"^([^,]*[^,\s])")),
+        options=entries.options_json(pairs),
+    )
+    commas = split_on(",")
+    downloads = [header for header in export.other_headers if woocommerce_headers.is_download(header)]
+    described = [export.roles[role] for role in ("sale_price", "tags") if role in export.roles]
+    related_id = ITEM.replace(references["reference"], references["id"])
+    found = [
+        *export.prices(export["price"]),
+        export.stock(export["stock"].replace("parent", None)),  # counted on the parent's row
+        entries.categories(export["categories"], commas),
+        entries.resources("image", export["images"], URIS),
+        *(entries.resources("document", export.column(header)) for header in downloads),
+        *(entries.relations(kind, export[kind], commas, related_id) for kind in RELATIONS),
+        *(entries.specification(rows[name], rows[values]) for name, values in attributes),
+        *export.specifications(described + [header for header in export.other_headers if header not in downloads]),
+    ]
+    return Draft(rows, found)
+
+
+FORMAT = Format(
+    "woocommerce",
+    woocommerce_headers.recognises,
+    _draft,
+    woocommerce_headers.NAMES,
+    not_roles=("id", "group", "divisions", "documents", "related"),
+    locate=woocommerce_headers.locate,
+    wanted=woocommerce_headers.wanted,
+)
