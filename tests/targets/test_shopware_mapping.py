@@ -231,6 +231,21 @@ def test_a_variant_can_move_to_another_product_of_its_batch(target):
     assert held(target) == expected({"a": variant, "b": {}})
 
 
+@pytest.mark.parametrize("before", [{"a": {"variants": [("v", "", "{}")]}}, {"v": {}}, {"V": {}}])
+def test_a_number_passes_to_its_new_row_while_the_old_one_is_still_there(target, admin, before):
+    write(target, before)
+    after = {"b": {"variants": [("v", "", "{}")]}}
+    write(target, after, all_new=True)
+    assert admin.product("v")["parentId"] == admin.product("b")["id"]
+    assert held(target) == expected(before | after)
+
+
+def test_an_edited_product_number_shows_in_what_is_read(target, admin):
+    write(target, {"hat": {}})
+    _edit("hat", productNumber="cap")(admin)
+    assert target.read(["hat"], ["products"])["products"]["product_id"].to_pylist() == ["cap"]
+
+
 def test_other_peoples_data_is_never_seen_changed_or_deleted():
     with standin() as url, closing(ShopwareTarget(url)) as plain, closing(ShopwareTarget(url, prefix="S-")) as sweep:
         admin = Admin(url)
@@ -239,7 +254,7 @@ def test_other_peoples_data_is_never_seen_changed_or_deleted():
         write(plain, {"shirt": SHIRT})
         with pytest.raises(RejectedError) as refusal:
             write(plain, {"hat": {}, "belt": {}}, all_new=True)
-        assert refusal.value.reasons == {"belt": 'Product with number "belt" already exists.'}
+        assert refusal.value.reasons == {"belt": "the shop has a product 'belt' that this sync did not create"}
         assert plain.delete(["belt"]) == 0
         before_sweep = admin.everything()
 

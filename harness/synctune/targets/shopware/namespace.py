@@ -27,6 +27,10 @@ def _sort_key(external_id: str) -> str:
     return external_id.encode().hex()
 
 
+def _cleaned(number: str) -> str:
+    return number.replace("<", "").replace("\0", "").strip()
+
+
 class Namespace:
     def __init__(self, prefix: str) -> None:
         if not re.fullmatch(r"[A-Za-z0-9._-]{0,40}", prefix):
@@ -43,13 +47,15 @@ class Namespace:
     def product_id(self, external_id: str) -> str:
         return self.id("product", external_id)
 
-    def number(self, external_id: str, shop_id: str, taken: bool = False) -> str:
-        """The prefix and the id. Where the shop would refuse or alter that, part of it and part of `shop_id`."""
+    def number(self, external_id: str, shop_id: str) -> str:
+        """The prefix and the id, unless the shop would refuse or alter that."""
         number = self._prefix + external_id
-        fitted = re.sub(r"[<\x00]", "", number).strip()
-        if external_id and fitted == number and len(number) <= _NUMBER_LENGTH and not taken:
-            return number
-        return f"{fitted[: _NUMBER_LENGTH - 13]}~{shop_id[:12]}"
+        fits = external_id and len(number) <= _NUMBER_LENGTH and _cleaned(number) == number
+        return number if fits else self.spare_number(external_id, shop_id)
+
+    def spare_number(self, external_id: str, shop_id: str) -> str:
+        """A number that no other row wants."""
+        return f"{_cleaned(self._prefix + external_id)[: _NUMBER_LENGTH - 13]}~{shop_id[:12]}"
 
     def marks(self, external_id: str) -> Row:
         return {OWNER: self.owner, EXTERNAL_ID: external_id, SORT_KEY: _sort_key(external_id)}

@@ -28,6 +28,10 @@ _ORDER = (
 _SHARED = ("product_manufacturer", "property_group", "property_group_option")
 
 
+class NumberTakenError(RejectedError):
+    """Another row has one of the product numbers."""
+
+
 def _primary_key(entity: str, key: Key) -> Row:
     return {"id": key} if isinstance(key, str) else {"productId": key[0], LINKS[entity]: key[1]}
 
@@ -74,9 +78,11 @@ class Operations:
         try:
             return client.sync(body)
         except RefusedError as refusal:
+            if refusal.errors[0].get("code") == "CONTENT__DUPLICATE_PRODUCT_NUMBER":
+                raise NumberTakenError(str(refusal)) from None
             reasons: dict[str, str] = {}
             for error in refusal.errors:
-                if found := self._locate(body, error) or self._locate_duplicate(error):
+                if found := self._locate(body, error):
                     reasons.setdefault(*found)
             raise RejectedError(str(refusal), reasons) from None
 
@@ -109,12 +115,3 @@ class Operations:
         except (KeyError, IndexError, TypeError, ValueError):
             return None
         return blamed, f"{'.'.join([operation['entity'], *field])}: {describe(error)}"
-
-    def _locate_duplicate(self, error: Row) -> tuple[str, str] | None:
-        """Of two rows with one number, the shop accepted the earlier."""
-        if error.get("code") == "CONTENT__DUPLICATE_PRODUCT_NUMBER":
-            number = error.get("meta", {}).get("parameters", {}).get("number")
-            for key, row in reversed(self._upserts["product"].items()):
-                if row["productNumber"] == number:
-                    return self._blamed["product", key], describe(error)
-        return None

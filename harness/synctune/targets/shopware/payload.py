@@ -48,6 +48,14 @@ class Upload(NamedTuple):
     content: bytes
 
 
+class Claim(NamedTuple):
+    """A product number, the row that is to have it, and that row's top-level product."""
+
+    number: str
+    shop_id: str
+    product_id: str
+
+
 @dataclass
 class _Product:
     id: str
@@ -73,19 +81,29 @@ class Payload:
         self.operations = Operations()
         self.named: set[Reference] = set()
         self.uploads: list[Upload] = []
+        self.claims: dict[str, Claim] = {}
+        """By product number in lower case, since the shop ignores case."""
         self._namespace = namespace
         self._pricing = pricing
         self._artifact_ids: dict[Reference, str] = {}
         self._option_ids: dict[tuple[str, str], str] = {}
         self._parts = {part: _by_product(part, table) for part, table in parts.items()}
-        for product_id, rows in self._parts["products"].items():
-            self._add_product(product_id, *rows[-1])
+        # Products claim their numbers before any variant does.
+        claims = [self._claim(key, namespace.product_id(key), key) for key in self._parts["products"]]
+        for claim in claims:
+            self._add_product(claim, *self._parts["products"][claim.product_id][-1])
 
-    def _add_product(self, product_id: str, name: str, description: str) -> None:
-        shop_id = self._namespace.product_id(product_id)
+    def _claim(self, external_id: str, shop_id: str, product_id: str) -> Claim:
+        number = self._namespace.number(external_id, shop_id)
+        if number.lower() in self.claims:
+            number = self._namespace.spare_number(external_id, shop_id)
+        return self.claims.setdefault(number.lower(), Claim(number, shop_id, product_id))
+
+    def _add_product(self, claim: Claim, name: str, description: str) -> None:
+        number, shop_id, product_id = claim
         row: Row = {
             "id": shop_id,
-            "productNumber": self._namespace.number(product_id, shop_id),
+            "productNumber": number,
             "taxId": self._pricing.tax_id,
             "customFields": self._namespace.marks(product_id),
         }
@@ -143,7 +161,6 @@ class Payload:
 
     def _add_variants(self, product: _Product, variants: list[Values]) -> None:
         repeats: Counter[str] = Counter()
-        numbers = {product.id.casefold()}
         option_ids: dict[str, None] = {}
         for variant_id, name, options in variants:
             shop_id = self._namespace.id("variant", product.id, variant_id, repeats[variant_id])
@@ -151,10 +168,9 @@ class Payload:
             row: Row = {
                 "id": shop_id,
                 "parentId": product.row["id"],
-                "productNumber": self._namespace.number(variant_id, shop_id, taken=variant_id.casefold() in numbers),
+                "productNumber": self._claim(variant_id, shop_id, product.id).number,
                 "customFields": {OWNER: self._namespace.owner, EXTERNAL_ID: variant_id},
             }
-            numbers.add(variant_id.casefold())
             put_text(row, "name", name, short_text)
             for group, value in put_options(row, options, variant_id).items():
                 option_id = self._option(self._option_group(group), value)

@@ -21,6 +21,7 @@ from synctune.targets.shopware.values import (
 )
 
 _ASSOCIATIONS = ["children", "options", "properties", "media", "categories", "configuratorSettings", "crossSellings"]
+_PRODUCT_FIELDS = ["id", "productNumber", "name", "description", "price", "stock", "customFields"]
 _KEYS = {
     "product": ["id", *_ASSOCIATIONS],
     "property_group_option": ["id"],
@@ -31,7 +32,7 @@ _KEYS = {
     "product_stream": ["id", "customFields"],
 }
 _VALUES = {
-    "product": ["name", "description", "price", "stock", "customFields", "manufacturer", *_ASSOCIATIONS],
+    "product": [*_PRODUCT_FIELDS, "manufacturer", *_ASSOCIATIONS],
     "product_manufacturer": ["id", "customFields"],
     "property_group_option": ["name", "customFields", "group"],
     "property_group": ["id", "customFields"],
@@ -110,7 +111,7 @@ class Reader:
     def tables(self, products: Iterable[Row], parts: Collection[str]) -> dict[str, pa.Table]:
         found: dict[str, list[Values]] = {part: [] for part in parts}
         for product in products:
-            product_id = _external_id(product)
+            product_id = self._numbered_id(product)
             for part, rows in found.items():
                 left_over = custom(product).get(left_over_field(part)) or []
                 rows += [(product_id, *values) for values in (*self._native(product, part), *left_over)]
@@ -120,8 +121,15 @@ class Reader:
             tables[part] = pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()
         return tables
 
+    def _numbered_id(self, row: Row) -> str:
+        """A product or variant whose number was changed shows under that number."""
+        names, external_id = self._namespace, _external_id(row)
+        number: str = row["productNumber"]
+        is_right = number in (names.number(external_id, row["id"]), names.spare_number(external_id, row["id"]))
+        return external_id if is_right else number
+
     def _native(self, product: Row, part: str) -> Iterable[Values]:
-        variants = [(_external_id(variant), variant) for variant in product["children"]]
+        variants = [(self._numbered_id(variant), variant) for variant in product["children"]]
         holders = [("", product), *variants]
         match part:
             case "products":

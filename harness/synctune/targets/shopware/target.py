@@ -12,7 +12,8 @@ from synctune.targets.shopware import stored
 from synctune.targets.shopware.artifacts import Artifacts
 from synctune.targets.shopware.client import AdminClient, RefusedError, Row, describe
 from synctune.targets.shopware.namespace import EXTERNAL_ID, Namespace, custom, every_row, page
-from synctune.targets.shopware.operations import Operations
+from synctune.targets.shopware.numbers import free_numbers
+from synctune.targets.shopware.operations import NumberTakenError, Operations
 from synctune.targets.shopware.own_index import ShopIndex
 from synctune.targets.shopware.payload import Payload, Upload
 from synctune.targets.shopware.traits import TRAITS
@@ -63,7 +64,11 @@ class ShopwareTarget:
                 for entity, key in stored.keys(self._namespace, product, batch.parts):
                     if not operations.has(entity, key):
                         operations.delete(entity, key)
-        operations.send(self._client, batch.all_new)
+        try:
+            operations.send(self._client, batch.all_new)
+        except NumberTakenError:
+            free_numbers(self._client, self._namespace, payload.claims)
+            operations.send(self._client, batch.all_new)
         for upload in payload.uploads:
             self._upload(upload)
         return len(operations)
