@@ -1,0 +1,102 @@
+"""The bucket modes, against the size of the bucket where the run has several sizes."""
+
+from synctune.analysis.ranking import Ranking, Result
+from synctune.analysis.verdict import format_objective
+from synctune.records import Config
+from synctune.report.drawing import Chart, Draw
+from synctune.report.evidence import Evidence, number
+from synctune.report.marks import (
+    Spread,
+    curve_key,
+    draw_bars,
+    draw_curve,
+    limits,
+    spread_keys,
+    spread_of,
+    unit_for,
+)
+from synctune.report.phrases import better, extremes, held_at, is_shown, on_workload, picked_ratio, sentences, times
+from synctune.report.sheet import Row, Sheet
+from synctune.report.style import PALE_BLUE, SERIES
+
+BUCKET_SETTINGS = ("delayed_bucket", "temporary_bucket")
+_TOUCHED = "bucket_items_touched"
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    info, ranking = evidence.info, evidence.ranking
+    slices = ranking.slices(*BUCKET_SETTINGS)
+    if not slices or not all(isinstance(result.config.get("delayed_bucket"), bool) for result in slices[0]):
+        return None
+    # Without the delay, temporary_bucket does nothing: of such twins, keep the one nearer to the baseline.
+    usual = info.baseline.get("temporary_bucket")
+    ordered = sorted(slices[0], key=lambda result: result.config.get("temporary_bucket") == usual)
+    modes = dict(sorted({_mode(result.config): result for result in ordered}.items(), key=lambda item: -len(item[0])))
+    if len(modes) < 2:
+        return None
+    best, worst = extremes(list(modes.values()))
+    ratio = picked_ratio(ranking, worst, best, len(modes))
+    title = f"No bucket mode was shown to be {better(info)} than another"
+    if is_shown(ratio):
+        title = (
+            f"{_mode(best.config).capitalize()} is {times(ratio.estimate)} {better(info)} than {_mode(worst.config)}"
+        )
+    held = held_at(ranking, best.config, BUCKET_SETTINGS)
+    series = {mode: evidence.across_sizes(result) for mode, result in modes.items()}
+    if max(len(points) for points in series.values()) < 2:
+        return Chart(
+            title, sentences("The whole sync in each mode.", held, on_workload(ranking)), _bars(evidence, modes)
+        )
+    note = sentences("The whole sync in each mode; lower is better.", held)
+    return Chart(f"{title}, at {number(best, 'products'):,} products", note, _lines(evidence, series))
+
+
+def _mode(config: Config) -> str:
+    if not config["delayed_bucket"]:
+        return "immediate filing"
+    if "temporary_bucket" not in config:
+        return "delayed filing"
+    return "delayed filing of new items" if config["temporary_bucket"] else "delayed filing of the whole bucket"
+
+
+def _bars(evidence: Evidence, modes: dict[str, Result]) -> Draw:
+    info = evidence.info
+    unit = unit_for(info.objective, (result.value for result in modes.values()))
+    spreads = [spread_of(evidence.ranking, result, info.objective, unit) for result in modes.values()]
+    rows = []
+    for mode, result in modes.items():
+        detail = f"delayed_bucket {'on' if result.config['delayed_bucket'] else 'off'}"
+        if (touched := result.mean(_TOUCHED)) is not None:
+            detail += f"; {touched:,.0f} items touched"
+        rows.append(Row(mode.capitalize(), format_objective(info, result.value or 0), detail))
+
+    def draw(sheet: Sheet) -> None:
+        sheet.legend(spread_keys(spreads))
+        axes, centres = sheet.rows(rows, unit.label)
+        draw_bars(axes, centres, spreads, [PALE_BLUE] * len(rows))
+
+    return draw
+
+
+def _lines(evidence: Evidence, series: dict[str, list[tuple[Ranking, Result]]]) -> Draw:
+    info = evidence.info
+    results = [result for points in series.values() for _, result in points]
+    unit = unit_for(info.objective, (result.value for result in results))
+    sizes = [[number(result, "products") for _, result in points] for points in series.values()]
+    panels = {unit.label: [[spread_of(*point, info.objective, unit) for point in points] for points in series.values()]}
+    if info.objective != _TOUCHED and all(result.mean(_TOUCHED) is not None for result in results):
+        touched = [[Spread(result.mean(_TOUCHED) or 0, []) for _, result in points] for points in series.values()]
+        panels["Bucket items touched (per run)"] = touched
+    x_label = "Existing bucket (products)" if info.definition.get("change") else "Catalogue size (products)"
+
+    def draw(sheet: Sheet) -> None:
+        keys = [curve_key(mode, *style) for mode, style in zip(series, SERIES, strict=False)]
+        sheet.legend([*keys, *spread_keys([spread for curve in panels[unit.label] for spread in curve])])
+        for (label, curves), _ in zip(panels.items(), sheet.columns(len(panels)), strict=True):
+            axes = sheet.plot(x_label, label, 190)
+            for xs, curve, style in zip(sizes, curves, SERIES, strict=False):
+                draw_curve(axes, xs, curve, *style)
+            axes.set_ylim(*limits([spread for curve in curves for spread in curve]))
+            sheet.tick_at(axes, [size for xs in sizes for size in xs])
+
+    return draw

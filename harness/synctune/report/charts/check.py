@@ -1,0 +1,109 @@
+"""Base against candidate, for `check`."""
+
+from synctune.analysis.gate import GatedConfiguration
+from synctune.analysis.ranking import Result
+from synctune.report.charts import stages
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence
+from synctune.report.marks import WHISKER, Spread, curve_key, limits, thinned, unit_for
+from synctune.report.phrases import change, counted, sentences, worse
+from synctune.report.sheet import Key, Row, Sheet
+from synctune.report.style import BLUE, GREY, INK, MUTED, RED
+
+_MOST_ROWS, _MOST_PAIRS = 12, 300
+
+
+def verdicts(evidence: Evidence) -> Chart | None:
+    """Each gated configuration's ratio beside the limit."""
+    entries = [(entry, entry.ratio) for entry in evidence.gated if entry.ratio][:_MOST_ROWS]
+    if not entries:
+        return None
+    limit = 100 * evidence.info.options["max_slowdown"]
+    rows = [
+        Row(e.name, change(ratio.estimate), f"{e.verdict}, over {counted(e.pairs, 'pair')}") for e, ratio in entries
+    ]
+    estimates = [100 * (ratio.estimate - 1) for _, ratio in entries]
+    bounds = [100 * (bound - 1) for _, ratio in entries for bound in (ratio.low, ratio.high) if bound is not None]
+    reach = max(4 * limit, 3 * max(map(abs, estimates)), 30)
+    ends = [0, limit, *estimates, *(max(-reach, min(reach, bound)) for bound in bounds)]
+    margin = (max(ends) - min(ends) or 1) / 15
+    low, high = min(ends) - margin, max(ends) + margin
+    keys: list[Key] = [
+        ("estimate", {"marker": "o", "color": BLUE, "ms": 7, "ls": ""}),
+        ("interval", WHISKER),
+        (f"{limit:g}% allowed", {"color": RED, "ls": "--", "lw": 1.2}),
+    ]
+
+    def draw(sheet: Sheet) -> None:
+        sheet.legend(keys)
+        axes, centres = sheet.rows(rows, f"Change in {evidence.info.objective}, from base to candidate (%)", 22)
+        tops, bottoms = [y - 11 for y in centres], [y + 11 for y in centres]
+        axes.vlines([0] * len(rows), tops, bottoms, INK, linewidth=0.6)
+        axes.vlines([limit] * len(rows), tops, bottoms, **keys[2][1])
+        lows = [low if ratio.low is None else 100 * (ratio.low - 1) for _, ratio in entries]
+        highs = [high if ratio.high is None else 100 * (ratio.high - 1) for _, ratio in entries]
+        axes.hlines(centres, lows, highs, **WHISKER)
+        axes.plot(estimates, centres, **keys[0][1])
+        axes.set_xlim(low, high)
+
+    is_open = any(r.low is None or r.high is None for _, r in entries) or any(not low < b < high for b in bounds)
+    note = sentences(
+        "An interval that reaches the edge goes on beyond it." if is_open else "",
+        f"The worst {len(rows)} of {len(evidence.gated):,} configurations." if len(evidence.gated) > _MOST_ROWS else "",
+    )
+    return Chart(_title(evidence, entries[0][0], limit), note, draw)
+
+
+def _title(evidence: Evidence, worst: GatedConfiguration, limit: float) -> str:
+    assert worst.ratio
+    return {
+        "pass": f"The candidate is within the {limit:g}% allowed",
+        "slower": f"The candidate is {worst.ratio.estimate - 1:.1%} {worse(evidence.info)}, beyond the {limit:g}% allowed",
+        "inconclusive": f"The trials cannot tell whether the candidate is within the {limit:g}% allowed",
+        "broken": "The check is broken; these configurations could still be compared",
+    }[evidence.gate.verdict]
+
+
+def pairs(evidence: Evidence) -> Chart | None:
+    """The raw trials of the worst configuration, in the order of their pairs."""
+    objective = evidence.info.objective
+    values = {
+        side: {t.round or 0: value for t in result.ok_trials if (value := t.metric(objective)) is not None}
+        for side, result in _sides(evidence).items()
+    }
+    if len(values) < 2 or not (turns := sorted(values["base"].keys() & values["candidate"].keys())):
+        return None
+    unit = unit_for(objective, (value for side in values.values() for value in side.values()))
+    shown = thinned(list(enumerate(turns, 1)), _MOST_PAIRS)
+    numbers = [number for number, _ in shown]
+    base, candidate = ([side[turn] / unit.size for _, turn in shown] for side in values.values())
+    keys = [curve_key("base", MUTED, "s", ""), ("candidate", {"marker": "o", "color": BLUE, "ms": 4.5, "ls": ""})]
+
+    def draw(sheet: Sheet) -> None:
+        sheet.legend(keys)
+        axes = sheet.plot("Pair (in order)", unit.label, 170)
+        axes.vlines(numbers, base, candidate, GREY, linewidth=0.8)
+        axes.plot(numbers, base, **keys[0][1])
+        axes.plot(numbers, candidate, **keys[1][1])
+        axes.set(xlim=(0.5, len(turns) + 0.5), ylim=limits([Spread(0, base + candidate)]))
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+
+    above = sum(values["candidate"][turn] > values["base"][turn] for turn in turns)
+    title = f"The candidate's trial was the {worse(evidence.info)} one in {above:,} of {counted(len(turns), 'pair')}"
+    some = f"{len(shown)} pairs are shown." if len(shown) < len(turns) else ""
+    return Chart(title, sentences(_configuration(evidence), "By chance alone it would be half.", some), draw)
+
+
+def by_stage(evidence: Evidence) -> Chart | None:
+    chart = stages.compare(_sides(evidence), _configuration(evidence))
+    if chart and (slowed := evidence.gated[0].stage):
+        return Chart(f"The {slowed.name} stage slowed most", chart.note, chart.draw)
+    return chart
+
+
+def _configuration(evidence: Evidence) -> str:
+    return f"Configuration: {evidence.gated[0].name}." if evidence.gated else ""
+
+
+def _sides(evidence: Evidence) -> dict[str, Result]:
+    return evidence.sides(evidence.gated[0]) if evidence.gated else {}

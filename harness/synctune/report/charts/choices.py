@@ -1,0 +1,49 @@
+"""Each switch and named option, with the other settings held still."""
+
+from synctune.analysis.verdict import format_objective
+from synctune.records import format_value
+from synctune.report.charts.buckets import BUCKET_SETTINGS
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence
+from synctune.report.marks import draw_bars, spread_keys, spread_of, thinned, unit_for
+from synctune.report.phrases import held_at, on_workload, sentences, strongest_setting
+from synctune.report.sheet import Row, Sheet
+from synctune.report.style import PALE_BLUE, PALE_GREY
+
+_MOST_SETTINGS, _MOST_VALUES = 6, 6
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    info, ranking = evidence.info, evidence.ranking
+    drawn_elsewhere = {*evidence.numeric_settings, *BUCKET_SETTINGS, "without"}
+    settings = [name for name in ranking.varied if name not in drawn_elsewhere][:_MOST_SETTINGS]
+    groups = {
+        name: slices[0]
+        for name in settings
+        if (slices := ranking.slices(name)) and all(name in result.config for result in slices[0])
+    }
+    # The waterfall already shows a scenario's steps, and the ranking a run of one setting.
+    if not groups or info.steps or len(ranking.varied) == 1:
+        return None
+    unit = unit_for(info.objective, (result.value for group in groups.values() for result in group))
+    rows, spreads, colours = [], [], []
+    for index, (setting, group) in enumerate(groups.items()):
+        for result in thinned(group, _MOST_VALUES):
+            held = held_at(ranking, result.config, [setting]) if result is group[-1] else ""
+            label = f"{setting}={format_value(result.config[setting])}"
+            rows.append(Row(label, format_objective(info, result.value or 0), held))
+            spreads.append(spread_of(ranking, result, info.objective, unit))
+            colours.append((PALE_BLUE, PALE_GREY)[index % 2])
+
+    def draw(sheet: Sheet) -> None:
+        sheet.legend(spread_keys(spreads))
+        axes, centres = sheet.rows(rows, unit.label)
+        draw_bars(axes, centres, spreads, colours)
+
+    some = any(len(group) > _MOST_VALUES for group in groups.values())
+    note = sentences(
+        "Shorter is better. Compare the bars of one setting with each other.",
+        f"At most {_MOST_VALUES} values of each are shown, from its best to its worst." if some else "",
+        on_workload(ranking),
+    )
+    return Chart(strongest_setting(info, ranking, groups), note, draw)

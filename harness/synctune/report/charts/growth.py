@@ -1,0 +1,95 @@
+"""Time against catalogue size, with the projection and the window."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from synctune.analysis.recommend import Forecast
+from synctune.analysis.verdict import format_objective
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence, number
+from synctune.report.marks import Unit, curve_key, draw_curve, scale_in_proportion, spread_keys, spread_of, unit_for
+from synctune.report.phrases import sentences
+from synctune.report.sheet import Key, Sheet
+from synctune.report.style import BLUE, MUTED, PALE_BLUE, RED
+from synctune.units import format_duration
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    info, best, forecast = evidence.info, evidence.advice.best, evidence.advice.forecast
+    if not best:
+        return None
+    series = {best.name: evidence.across_sizes(best)}
+    if evidence.baseline and evidence.baseline is not best:
+        series["baseline"] = evidence.across_sizes(evidence.baseline)
+    results = [result for points in series.values() for _, result in points]
+    if len(series[best.name]) < 2 or not all(result.value for result in results):
+        return None
+    forecast = forecast if info.objective == "wall_s" else None
+    unit = unit_for(info.objective, [*(result.value for result in results), forecast and forecast.projection.estimate])
+    curves = [[spread_of(*point, info.objective, unit) for point in points] for points in series.values()]
+    sizes = [[number(result, "products") for _, result in points] for points in series.values()]
+    styles = [(BLUE, "o", "" if forecast else "-"), (MUTED, "s", "-")]
+
+    def draw(sheet: Sheet) -> None:
+        keys = [curve_key(name, *style) for name, style in zip(series, styles, strict=False)]
+        spreads = [spread for curve in curves for spread in curve]
+        sheet.legend([*keys, *(_forecast_keys(forecast) if forecast else []), *spread_keys(spreads)])
+        axes = sheet.plot("Catalogue size (products)", f"{unit.label}, logarithmic")
+        if forecast:
+            _draw_forecast(axes, forecast, unit)
+        for xs, curve, style in zip(sizes, curves, styles, strict=False):
+            draw_curve(axes, xs, curve, *style)
+        scale_in_proportion(axes)
+        sheet.tick_at(axes, [*(size for xs in sizes for size in xs), *([forecast.products] if forecast else [])])
+
+    if forecast:
+        return Chart(_forecast_title(forecast), _forecast_note(forecast), draw)
+    ends = [
+        f"{format_objective(info, result.value or 0)} at {number(result, 'products'):,}"
+        for _, result in (series[best.name][0], series[best.name][-1])
+    ]
+    who = "The baseline" if best is evidence.baseline else "The best configuration"
+    return Chart(f"{who} takes {ends[0]} products, and {ends[1]}", "Every point was measured.", draw)
+
+
+def _forecast_keys(forecast: Forecast) -> list[Key]:
+    keys: list[Key] = [("its fit", {"color": BLUE})]
+    if forecast.projection.extrapolated:
+        keys.append(("extrapolated", {"color": BLUE, "ls": "--"}))
+    keys.append(("the fit's interval", {"color": PALE_BLUE, "lw": 7, "alpha": 0.6, "solid_capstyle": "butt"}))
+    if forecast.window_s:
+        keys.append((f"{format_duration(forecast.window_s)} window", {"color": RED, "ls": ":", "lw": 1.4}))
+    return keys
+
+
+def _draw_forecast(axes: Axes, forecast: Forecast, unit: Unit) -> None:
+    growth, ends = forecast.growth, (*forecast.growth.sizes, forecast.products)
+    sizes = sorted({*ends, *(round(size) for size in np.geomspace(min(ends), max(ends), 40))})
+    fits = [growth.predict(size) for size in sizes]
+    lows, estimates, highs = (
+        np.array([getattr(fit, k) for fit in fits]) / unit.size for k in ("low", "estimate", "high")
+    )
+    axes.fill_between(sizes, lows, highs, color=PALE_BLUE, alpha=0.6, linewidth=0)
+    axes.plot(sizes, estimates, color=BLUE, linestyle="--")
+    axes.plot(sizes, np.where([fit.extrapolated for fit in fits], np.nan, estimates), color=BLUE)
+    if forecast.window_s:
+        axes.axhline(forecast.window_s / unit.size, color=RED, linestyle=":", linewidth=1.4)
+
+
+def _forecast_title(forecast: Forecast) -> str:
+    time, window = forecast.projection, forecast.window_s
+    title = f"{forecast.products:,} products would take about {format_duration(time.estimate)}"
+    if window:
+        outcome = "fits" if time.high <= window else "misses" if time.low > window else "may miss"
+        title += f", which {outcome} the {format_duration(window)} window"
+    return title + (" (extrapolated)" if time.extrapolated else "")
+
+
+def _forecast_note(forecast: Forecast) -> str:
+    time, sizes = forecast.projection, forecast.growth.sizes
+    missed_at = forecast.window_s and forecast.growth.size_at(forecast.window_s).estimate
+    return sentences(
+        f"Between {format_duration(time.low)} and {format_duration(time.high)}.",
+        f"Fitted to measurements from {sizes[0]:,} to {sizes[-1]:,} products.",
+        f"The fit meets the window near {float(f'{missed_at:.2g}'):,.0f} products." if missed_at else "",
+    )

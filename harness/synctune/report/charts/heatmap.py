@@ -1,0 +1,119 @@
+"""Threads by batch size, or any two numeric settings, with the ties marked."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import LinearSegmentedColormap
+
+from synctune.analysis.ranking import Result
+from synctune.analysis.verdict import format_objective
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence, number
+from synctune.report.lettering import text_width
+from synctune.report.marks import Unit, swatch, unit_for
+from synctune.report.phrases import better, extremes, held_at, is_shown, on_workload, picked_ratio, sentences, times
+from synctune.report.sheet import Key, Sheet, short_number
+from synctune.report.style import INK, MUTED, ORANGE, SMALL_SIZE
+
+_MOST_MAPS, _MOST_VALUES = 3, 50
+_SHADES = LinearSegmentedColormap.from_list("shades", ["#0b4f80", "#5ea9d8", "#eef4f9"])
+_TIE = {"marker": "o", "markersize": 6, "color": ORANGE, "markeredgecolor": "white", "markeredgewidth": 0.7, "ls": ""}
+_PICK = {**_TIE, "marker": "*", "markersize": 12}
+
+
+@dataclass(frozen=True)
+class _Grid:
+    across: str
+    down: str
+    results: list[Result]
+
+    def values(self, setting: str) -> list[float]:
+        return sorted({number(result, setting) for result in self.results})
+
+    @property
+    def is_a_map(self) -> bool:
+        """It fills most of its rectangle, where two sweeps of one setting each would only make a cross."""
+        columns, rows = len(self.values(self.across)), len(self.values(self.down))
+        filled = len(self.results) >= max(columns + rows, columns * rows / 2)
+        return filled and min(columns, rows) >= 2 and max(columns, rows) <= _MOST_VALUES
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    info, ranking, settings = evidence.info, evidence.widest, evidence.numeric_settings
+    threads = ranking.thread_setting
+    pairs = (
+        [(threads, name) for name in settings if name != threads] if threads else list(combinations(settings[:4], 2))
+    )
+    grids = [_Grid(*pair, slices[0]) for pair in pairs if (slices := ranking.slices(*pair))]
+    if not (grids := [grid for grid in grids if grid.is_a_map][:_MOST_MAPS]):
+        return None
+    results = [result for grid in grids for result in grid.results]
+    best, worst = extremes(results)
+    unit = unit_for(info.objective, [worst.value])
+    picked = evidence.recommended.key if evidence.recommended else None
+    # A search's trials are too few to tie, and its confirmation decides.
+    tied = set() if evidence.advice.too_few else {tie.key for tie in evidence.advice.ties} - {picked}
+    marks = [("recommended", _PICK, {picked}), ("tied for best", _TIE, tied)]
+    marks = [mark for mark in marks if any(result.key in mark[2] for result in results)]
+    least, most = (math.log1p((result.value or 0) / ((best.value or 0) / 100 or 1)) for result in (best, worst))
+
+    def shade(result: Result) -> float:
+        # Over at least a factor of 1.5, so that noise does not look like a landscape.
+        return (math.log1p((result.value or 0) / ((best.value or 0) / 100 or 1)) - least) / max(most - least, 0.4)
+
+    def draw(sheet: Sheet) -> None:
+        ends = [swatch(format_objective(info, r.value or 0), _SHADES(shade(r))) for r in (best, worst)]  # type: ignore[arg-type]
+        keys: list[Key] = [*ends, *((label, style) for label, style, _ in marks)]
+        sheet.legend(keys)
+        for grid in grids:
+            _draw_grid(sheet, grid, unit, [shade(result) for result in grid.results], [mark[1:] for mark in marks])
+            if len(grids) > 1:
+                sheet.write(held_at(ranking, grid.results[0].config, [grid.across, grid.down]), SMALL_SIZE, MUTED)
+                sheet.y += 8
+
+    first = grids[0]
+    top, bottom = extremes(first.results)
+    ratio = picked_ratio(ranking, bottom, top, len(first.results))
+    if is_shown(ratio):
+        cell = f"{first.across}={top.config[first.across]} with {first.down}={top.config[first.down]}"
+        title = f"{cell} is {times(ratio.estimate)} {better(info)} than the worst pairing"
+    else:
+        title = f"No pairing of {first.across} and {first.down} was shown to be {better(info)} than another"
+    held = held_at(ranking, top.config, [first.across, first.down]) if len(grids) == 1 else ""
+    gaps = any(len(g.results) < len(g.values(g.across)) * len(g.values(g.down)) for g in grids)
+    reading = f"{unit.label} in each cell; darker is {better(info)}."
+    return Chart(
+        title, sentences(reading, "Blank cells have no result." if gaps else "", held, on_workload(ranking)), draw
+    )
+
+
+def _draw_grid(
+    sheet: Sheet, grid: _Grid, unit: Unit, shades: list[float], marks: list[tuple[dict[str, object], set[str | None]]]
+) -> None:
+    columns, rows = grid.values(grid.across), grid.values(grid.down)
+    sheet.write(grid.down, colour=MUTED, most_lines=2)
+    height = min(38.0, 340 / len(rows))
+    width = (sheet.right - sheet.left - 38) / len(columns)
+    axes = sheet.axes(sheet.left + 38, sheet.right, height * len(rows), grid.across)
+    cells = np.array([(columns.index(number(r, grid.across)), rows.index(number(r, grid.down))) for r in grid.results])
+    corners = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
+    squares = list(cells[:, None] + corners)
+    axes.add_collection(PolyCollection(squares, facecolors=_SHADES(np.array(shades)), edgecolors="white"))
+    labels = [short_number(float(f"{(result.value or 0) / unit.size:.3g}")) for result in grid.results]
+    roomy = height >= 22 and len(labels) <= 120 and all(text_width(label, 9) + 4 < width for label in labels)
+    if roomy:
+        for (x, y), label, shade in zip(cells, labels, shades, strict=True):
+            axes.text(x, y, label, ha="center", va="center_baseline", size=9, color="white" if shade < 0.3 else INK)
+    corner = np.array([0.5 - 8 / width, 0.5 - 8 / height]) if roomy else 0
+    for style, keys in marks:
+        at = cells[[result.key in keys for result in grid.results]] + corner
+        axes.plot(at[:, 0], at[:, 1], **style)
+    for set_ticks, values, room in ((axes.set_xticks, columns, width / 34), (axes.set_yticks, rows, height / 13)):
+        step = math.ceil(1 / room)
+        set_ticks(range(0, len(values), step), [short_number(value) for value in values[::step]])
+    axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(-0.5, len(rows) - 0.5))
+    axes.spines["bottom"].set_visible(False)
+    axes.tick_params(axis="x", length=0, pad=6)

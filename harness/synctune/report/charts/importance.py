@@ -1,0 +1,27 @@
+"""Which settings decided the search of `tune`."""
+
+from synctune.analysis.importance import importance
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence
+from synctune.report.phrases import counted
+from synctune.report.sheet import Row, Sheet
+from synctune.report.style import STRONG_BLUE
+
+_MOST_ROWS = 15
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    searched = [trial for trial in evidence.run.trials if trial.phase == "search"]
+    shares = list(importance(searched, evidence.info.objective).items())[:_MOST_ROWS]
+    if len(shares) < 2:
+        return None
+
+    def draw(sheet: Sheet) -> None:
+        axes, centres = sheet.rows([Row(name, f"{share:.0%}") for name, share in shares], "Importance (%)")
+        axes.barh(centres, [100 * share for _, share in shares], 12, color=STRONG_BLUE)
+
+    note = (
+        f"How closely each setting marks out the best of {counted(len(searched), 'search trial')} (PED-ANOVA). "
+        "This is an estimate without an interval: read close shares as equal."
+    )
+    return Chart(f"The search points to {shares[0][0]} as the setting that matters most", note, draw)

@@ -1,0 +1,53 @@
+"""The objective against peak memory."""
+
+from typing import Any
+
+from synctune.analysis.ranking import Result
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence
+from synctune.report.marks import DOTS, thinned, unit_for
+from synctune.report.phrases import on_workload, sentences
+from synctune.report.sheet import Sheet
+from synctune.report.style import BLUE, GREY, INK, ORANGE
+
+_MOST_POINTS = 500
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    ranking, baseline, recommended = evidence.ranking, evidence.baseline, evidence.recommended
+    results = [result for result in ranking.ranked if result.mean("peak_rss_mb") and result.mean("wall_s")]
+    if len(results) < 2:
+        return None
+    unit = unit_for("wall_s", (result.mean("wall_s") for result in results))
+    others = [result for result in results if result is not baseline and result is not recommended]
+    groups: list[tuple[str, list[Result], dict[str, Any]]] = [
+        ("recommended", [r for r in results if r is recommended], {"marker": "*", "ms": 15, "color": ORANGE}),
+        ("baseline", [r for r in results if r is baseline], {"marker": "s", "ms": 8, "color": GREY, "mec": INK}),
+        ("other configuration", thinned(others, _MOST_POINTS), {"marker": "o", "ms": 7, "color": BLUE, "alpha": 0.45}),
+    ]
+    groups = [(label, group, {"ls": "", "mew": 0.7, "mec": INK, **style}) for label, group, style in groups if group]
+    trials = [(t.peak_rss_mb, t.wall_s / unit.size) for r in results for t in r.ok_trials if t.peak_rss_mb and t.wall_s]
+    shown = thinned(trials, _MOST_POINTS)
+
+    def draw(sheet: Sheet) -> None:
+        sheet.legend([*((label, style) for label, _, style in groups), ("trial", DOTS)])
+        axes = sheet.plot("Peak memory (MB)", unit.label)
+        axes.plot([x for x, _ in shown], [y for _, y in shown], **DOTS)
+        for _, group, style in reversed(groups):
+            axes.plot([_megabytes(r) for r in group], [(r.mean("wall_s") or 0) / unit.size for r in group], **style)
+        axes.set_xlim(0, max(x for x, _ in trials) * 1.08)
+        axes.set_ylim(0, max(y for _, y in trials) * 1.08)
+
+    peaks = [
+        f"{_megabytes(group[0]):,.0f} MB for the {label}" for label, group, _ in groups if group[0] not in others[:1]
+    ]
+    if len(peaks) == 2:
+        title = f"Memory peaks at {peaks[0]} run, and {peaks[1]}"
+    else:
+        title = f"No configuration's memory peaks above {max(x for x, _ in trials):,.0f} MB"
+    some = f"{len(shown)} of {len(trials):,} trials are shown." if len(shown) < len(trials) else ""
+    return Chart(title, sentences("Towards the lower left is better.", some, on_workload(ranking)), draw)
+
+
+def _megabytes(result: Result) -> float:
+    return result.mean("peak_rss_mb") or 0

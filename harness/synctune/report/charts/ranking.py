@@ -1,0 +1,59 @@
+"""The leading configurations beside the baseline."""
+
+from synctune.analysis.ranking import Result
+from synctune.analysis.verdict import format_objective
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence
+from synctune.report.marks import draw_bars, spread_keys, spread_of, swatch, unit_for
+from synctune.report.phrases import better, counted, is_shown, on_workload, sentences
+from synctune.report.sheet import Row, Sheet
+from synctune.report.style import GREY, PALE_BLUE, PALE_GREY, PALE_ORANGE, STRONG_BLUE
+
+_MOST_ROWS = 10
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    info, ranking = evidence.info, evidence.ranking
+    ranked, named = ranking.ranked, (evidence.recommended, evidence.baseline)
+    if sum(len(result.ok_trials) for result in ranked) < 2:
+        return None
+    shown = [r for index, r in enumerate(ranked) if index < _MOST_ROWS or any(r is other for other in named)]
+    unit = unit_for(info.objective, (result.value for result in shown))
+    spreads = [spread_of(ranking, result, info.objective, unit) for result in shown]
+    roles = [_role(evidence, result) for result in shown]
+    rows = [
+        Row(result.name, format_objective(info, result.value or 0), result.problems, result is evidence.recommended)
+        for result in shown
+    ]
+
+    def draw(sheet: Sheet) -> None:
+        sheet.legend([*(swatch(*role) for role in dict.fromkeys(roles) if role[0]), *spread_keys(spreads)])
+        axes, centres = sheet.rows(rows, unit.label)
+        draw_bars(axes, centres, spreads, [colour for _, colour in roles])
+
+    left_out = f"{len(shown)} of {len(ranked):,} are shown; the table has them all." if len(shown) < len(ranked) else ""
+    return Chart(_title(evidence), sentences("Shorter is better.", left_out, on_workload(ranking)), draw)
+
+
+def _role(evidence: Evidence, result: Result) -> tuple[str, str]:
+    if result is evidence.recommended:
+        return "recommended", STRONG_BLUE
+    if result is evidence.baseline:
+        return "baseline", GREY
+    if not result.eligible:
+        return "ruled out: gives up data or is unreliable", PALE_ORANGE
+    return ("tied for best", PALE_BLUE) if result.tied and not evidence.advice.too_few else ("", PALE_GREY)
+
+
+def _title(evidence: Evidence) -> str:
+    info, ranked = evidence.info, evidence.ranking.ranked
+    others = [result for result in ranked if result is not evidence.baseline]
+    if len(ranked) == 1:
+        return f"The only configuration with a result gave {format_objective(info, ranked[0].value or 0)}"
+    if evidence.advice.too_few:
+        return "Nothing was repeated, so this order may be noise"
+    if not any(result.speedup for result in others):
+        return f"{counted(len(others), 'configuration')} worked, with no baseline to compare with"
+    if not (gains := sum(is_shown(result.speedup) for result in others)):
+        return f"No configuration was shown to be {better(info)} than the baseline"
+    return f"{gains:,} of {counted(len(others), 'alternative')} beat{'s' if gains == 1 else ''} the baseline"

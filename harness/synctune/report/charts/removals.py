@@ -1,0 +1,56 @@
+"""What each removed pipeline saves, beside the data that it loses."""
+
+from synctune.analysis.attribution import Removal
+from synctune.analysis.verdict import format_objective
+from synctune.records import config_key
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence
+from synctune.report.marks import Spread, draw_bars, spread_keys, spread_of, swatch, unit_for
+from synctune.report.phrases import held_at, is_shown, on_workload, sentences
+from synctune.report.sheet import Row, Sheet
+from synctune.report.style import GREY, PALE_BLUE, PALE_GREY, PALE_ORANGE
+
+_MOST_ROWS = 20
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    info, ranking, removals = evidence.info, evidence.widest, evidence.advice.removals[:_MOST_ROWS]
+    if not removals:
+        return None
+    unit = unit_for(info.objective, (removal.saving for removal in removals), "Time saved")
+    label = unit.label if info.objective in ("wall_s", "cpu_s") else f"Saving in {unit.label}"
+    one_context = len({config_key(removal.kept.config) for removal in removals}) == 1
+    rows, spreads = [], []
+    for removal in removals:
+        kept = (removal.kept.value or 0) / unit.size
+        left = spread_of(ranking, removal.removed, info.objective, unit, removal.speedup)
+        interval = left.interval and (kept - left.interval[1], kept - left.interval[0])
+        spreads.append(Spread(kept - left.value, [kept - trial for trial in left.trials], interval))
+        detail = f"loses {removal.gives_up}" + ("" if one_context else f"; against {removal.kept.name}")
+        rows.append(
+            Row(removal.name, _saving(evidence, removal) if is_shown(removal.speedup) else "not proven", detail)
+        )
+    roles = [_role(removal) for removal in removals]
+
+    def draw(sheet: Sheet) -> None:
+        sheet.legend([*(swatch(*role) for role in dict.fromkeys(roles)), *spread_keys(spreads, "95% interval")])
+        axes, centres = sheet.rows(rows, label)
+        draw_bars(axes, centres, spreads, [colour for _, colour in roles])
+        axes.vlines([0] * len(rows), [y - 9 for y in centres], [y + 9 for y in centres], GREY, linewidth=0.8)
+
+    title = "No removal showed a proven saving"
+    if proven := [removal for removal in removals if is_shown(removal.speedup)]:
+        title = f"Removing {proven[0].name} saves {_saving(evidence, proven[0])}, and loses {proven[0].gives_up}"
+    held = held_at(ranking, removals[0].kept.config, [] if removals[0].kept.removed else ["without"])
+    note = sentences("Each is removed alone; the savings need not add up.", held * one_context, on_workload(ranking))
+    return Chart(title, note, draw)
+
+
+def _saving(evidence: Evidence, removal: Removal) -> str:
+    return f"{format_objective(evidence.info, removal.saving)} ({removal.saving / (removal.kept.value or 1):.0%})"
+
+
+def _role(removal: Removal) -> tuple[str, str]:
+    if not is_shown(removal.speedup):
+        return "no proven saving", PALE_GREY
+    return ("saves, and is allowed", PALE_BLUE) if removal.allowed else ("saves, but is not in may_omit", PALE_ORANGE)

@@ -1,0 +1,61 @@
+"""How the search of `tune` progressed."""
+
+from itertools import accumulate
+from typing import Any
+
+from synctune.analysis.verdict import format_objective
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence
+from synctune.report.marks import DOTS, scale_in_proportion, thinned, unit_for
+from synctune.report.phrases import sentences, was_cut_off
+from synctune.report.sheet import Key, Sheet
+from synctune.report.style import BLUE, GREY, MUTED, RED
+
+_MOST_POINTS = 1000
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    info = evidence.info
+    searched = sorted((trial for trial in evidence.run.trials if trial.phase == "search"), key=lambda t: t.position)
+    numbered = list(enumerate(searched, 1))
+    ok = [(n, value) for n, t in numbered if t.status == "ok" and (value := t.metric(info.objective)) is not None]
+    if len(ok) < 2:
+        return None
+    cut_off = [(n, t.wall_s) for n, t in numbered if was_cut_off(t) and t.wall_s and info.objective == "wall_s"]
+    failed = [n for n, t in numbered if t.status != "ok" and not was_cut_off(t)]
+    allowed = {trial.trial_id for result in evidence.widest.results if result.eligible for trial in result.trials}
+    contenders = [(n, value) for n, value in ok if searched[n - 1].trial_id in allowed] or ok
+    records = list(dict.fromkeys(accumulate(contenders, lambda best, point: min(best, point, key=lambda p: p[1]))))
+    unit = unit_for(info.objective, (value for _, value in ok))
+    baseline = evidence.baseline.value if evidence.baseline else None
+    logarithmic = 0 < 10 * min(value for _, value in ok) < max(value for _, value in ok)
+
+    def draw(sheet: Sheet) -> None:
+        series: list[tuple[Key, list[tuple[int, float]]]] = [
+            (("trial", {**DOTS, "markersize": 4}), thinned(ok, _MOST_POINTS)),
+            (("cut off early", {"marker": "^", "ms": 4, "color": GREY, "ls": ""}), thinned(cut_off, _MOST_POINTS)),
+            (("best so far", {"color": BLUE, "drawstyle": "steps-post"}), [*records, (len(searched), records[-1][1])]),
+        ]
+        if baseline:
+            series.append(
+                (("baseline", {"color": MUTED, "ls": "--", "lw": 1}), [(1, baseline), (len(searched), baseline)])
+            )
+        crosses: dict[str, Any] = {"marker": "x", "ms": 5, "color": RED, "ls": ""}
+        sheet.legend([*(key for key, points in series if points), *([("failed or wrong", crosses)] if failed else [])])
+        axes = sheet.plot("Search trial (in order)", unit.label + ", logarithmic" * logarithmic)
+        for (_, style), points in series:
+            axes.plot([n for n, _ in points], [value / unit.size for _, value in points], **style)
+        at = thinned(failed, _MOST_POINTS)
+        axes.plot(at, [1] * len(at), transform=axes.get_xaxis_transform(), clip_on=False, **crosses)
+        axes.locator_params(axis="x", integer=True)
+        if logarithmic:
+            scale_in_proportion(axes)
+        else:
+            axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
+
+    title = f"The search saw its best trial, {format_objective(info, records[-1][1])}, at {records[-1][0]:,} of {len(searched):,}"
+    note = sentences(
+        "A best single trial is partly luck, so the verdict rests on fresh trials." if evidence.advice.explored else "",
+        f"{_MOST_POINTS:,} trials of each kind are shown." if max(len(ok), len(cut_off)) > _MOST_POINTS else "",
+    )
+    return Chart(title, note, draw)

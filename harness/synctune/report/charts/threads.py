@@ -1,0 +1,112 @@
+"""Throughput against threads, with the fitted curve, its knee, and the retries that threads cause."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from synctune.analysis.ranking import Ranking, Result
+from synctune.analysis.scaling import Scaling
+from synctune.records import RunInfo, changes_from
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence, along, number
+from synctune.report.marks import Spread, Unit, curve_key, draw_curve, limits, spread_keys, spread_of, unit_for
+from synctune.report.phrases import (
+    assignments,
+    better,
+    extremes,
+    held_at,
+    is_shown,
+    on_workload,
+    picked_ratio,
+    sentences,
+    times,
+    worse,
+)
+from synctune.report.sheet import Key, Sheet
+from synctune.report.style import BLUE, MUTED, SERIES
+from synctune.report.tables import CONTENTION
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    info, ranking = evidence.info, evidence.widest
+    setting = ranking.thread_setting
+    if not setting or not (slices := ranking.slices(setting)):
+        return None
+    groups = [along(group, setting) for group in slices if len(group) == len(slices[0])]
+    groups = groups if len(groups) <= len(SERIES) else groups[:1]
+    main = groups[0]
+    differing = {name for group in groups for name in changes_from(main[0].config, group[0].config)} - {setting}
+    names = [assignments({k: v for k, v in g[0].config.items() if k in differing}) or "measured" for g in groups]
+    counts = [[number(result, setting) for result in group] for group in groups]
+    label, curves, per_fitted_unit = _curves(info, ranking, groups)
+    fit = evidence.advice.threads.scaling if evidence.advice.threads and per_fitted_unit else None
+    knee = fit.knee if fit and fit.knee and counts[0][0] < fit.knee <= counts[0][-1] else None
+    lines = ["" if fit and group is main else "-" for group in groups]
+    contention = [name for name in CONTENTION if any(result.mean(name) for group in groups for result in group)]
+
+    def draw(sheet: Sheet) -> None:
+        every_count, spreads = [x for xs in counts for x in xs], [spread for curve in curves for spread in curve]
+        keys: list[Key] = [
+            curve_key(name, *style, line) for name, style, line in zip(names, SERIES, lines, strict=False)
+        ]
+        if fit:
+            keys.insert(1, ("its fitted curve (Universal Scalability Law)", {"color": BLUE, "ls": "--", "lw": 1.4}))
+        if knee:
+            keys.insert(2, (f"knee: 90% of the fitted peak, at {knee:.1f}", {"color": MUTED, "ls": ":", "lw": 1.2}))
+        sheet.legend([*keys, *spread_keys(spreads)])
+        axes = sheet.plot(setting, label)
+        if fit:
+            _draw_fit(axes, fit, counts[0], per_fitted_unit, knee)
+        for xs, curve, style, line in zip(counts, curves, SERIES, lines, strict=False):
+            draw_curve(axes, xs, curve, *style, line)
+        axes.set_ylim(*limits(spreads))
+        sheet.tick_at(axes, every_count)
+        for counter, _ in zip(contention, sheet.columns(len(contention)), strict=True):
+            axes = sheet.plot(setting, f"{counter.capitalize()} (per run)", 80)
+            series = [[_counter_spread(result, counter) for result in group] for group in groups]
+            for xs, curve, style in zip(counts, series, SERIES, strict=False):
+                draw_curve(axes, xs, curve, *style)
+            top = limits([spread for curve in series for spread in curve])[1]
+            axes.set_ylim(-top / 15, top * 1.05)
+            sheet.tick_at(axes, every_count)
+
+    title = _title(info, ranking, main, setting) + (f" (at {names[0]})" if len(groups) > 1 else "")
+    return Chart(title, sentences(held_at(ranking, main[0].config, {setting, *differing}), on_workload(ranking)), draw)
+
+
+def _curves(info: RunInfo, ranking: Ranking, groups: list[list[Result]]) -> tuple[str, list[list[Spread]], float]:
+    """The axis's label, the points, and the factor from the fit's unit to the axis's: 0 where the fit is no use."""
+    values = [result.value or 0 for group in groups for result in group]
+    if info.objective != "wall_s" or not all(values):
+        unit = unit_for(info.objective, values)
+        return unit.label, [[spread_of(ranking, r, info.objective, unit) for r in group] for group in groups], 0
+    if products := groups[0][0].ok_trials[0].products:
+        label, factor = "Throughput (products per second)", 1
+    else:
+        label, factor = (
+            ("Throughput (runs per hour)", 3600) if min(values) > 30 else ("Throughput (runs per minute)", 60)
+        )
+    seconds = [[spread_of(ranking, result, "wall_s", Unit("s")) for result in group] for group in groups]
+    return label, [[spread.inverted(products or factor) for spread in curve] for curve in seconds], factor
+
+
+def _draw_fit(axes: Axes, fit: Scaling, counts: list[float], factor: float, knee: float | None) -> None:
+    xs = np.geomspace(max(counts[0], 1), counts[-1], 80)
+    axes.plot(xs, [fit.predict(x) * factor for x in xs], color=BLUE, linestyle="--", linewidth=1.4)
+    if knee:
+        axes.axvline(knee, color=MUTED, linestyle=":", linewidth=1.2)
+
+
+def _counter_spread(result: Result, counter: str) -> Spread:
+    return Spread(result.mean(counter) or 0, [trial.counters.get(counter, 0) for trial in result.ok_trials])
+
+
+def _title(info: RunInfo, ranking: Ranking, group: list[Result], setting: str) -> str:
+    best, worst = extremes(group)
+    gain, loss = (picked_ratio(ranking, result, best, len(group)) for result in (group[0], group[-1]))
+    top, fewest, most = (f"{setting}={result.config[setting]}" for result in (best, group[0], group[-1]))
+    if is_shown(gain):
+        again = f"; {most} is {worse(info)} again" if is_shown(loss) else ""
+        return f"{top} is {times(gain.estimate)} {better(info)} than {fewest}{again}"
+    if is_shown(loss := picked_ratio(ranking, worst, group[0], len(group))):
+        return f"{setting}={worst.config[setting]} is {times(loss.estimate)} {worse(info)} than {fewest}"
+    return f"Raising {setting} from {group[0].config[setting]} gave no proven gain"

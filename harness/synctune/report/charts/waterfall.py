@@ -1,0 +1,59 @@
+"""From the baseline to the recommendation, lever by lever."""
+
+from synctune.analysis.ratios import Ratio
+from synctune.analysis.verdict import format_objective
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence
+from synctune.report.marks import Spread, draw_bars, spread_keys, spread_of, swatch, unit_for
+from synctune.report.phrases import better, counted, is_shown, on_workload, sentences, times, worse
+from synctune.report.sheet import Row, Sheet
+from synctune.report.style import GREY, ORANGE, PALE_BLUE, PALE_GREY, STRONG_BLUE
+
+_MOST_LEVERS = 30
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    info, ranking, levers = evidence.info, evidence.ranking, evidence.advice.levers
+    if not 0 < len(levers) <= _MOST_LEVERS or not (info.steps or evidence.recommended):
+        return None
+    first, last = levers[0].before, levers[-1].after
+    unit = unit_for(info.objective, [first.value, *(lever.after.value for lever in levers)])
+    start, end = (format_objective(info, result.value or 0) for result in (first, last))
+    outcomes = {PALE_BLUE: better(info), ORANGE: worse(info), PALE_GREY: "no proven change"}
+
+    rows, colours, starts = [Row("Baseline", start, bold=True)], [GREY], [0.0]
+    spreads = [spread_of(ranking, first, info.objective, unit)]
+    for lever in levers:
+        ratio = ranking.comparison.ratio(lever.before.key, lever.after.key, len(levers))
+        colour, effect = _effect(ratio)
+        added = [name for name in lever.after.removed if name not in lever.before.removed]
+        detail = f"{effect}{outcomes[colour]}" + (f"; gives up {', '.join(added)}" if added else "")
+        rows.append(Row(lever.name, format_objective(info, lever.after.value or 0), detail))
+        colours.append(colour)
+        starts.append(spreads[-1].value)
+        spreads.append(spread_of(ranking, lever.after, info.objective, unit, ratio))
+    rows.append(Row("Recommended" if last is evidence.recommended else "After the last step", end, bold=True))
+    spreads.append(Spread(spreads[-1].value, spreads[-1].trials))
+
+    def draw(sheet: Sheet) -> None:
+        keys = [swatch(label, colour) for colour, label in outcomes.items() if colour in colours]
+        sheet.legend([*keys, *spread_keys(spreads, "95% interval against the step before")])
+        axes, centres = sheet.rows(rows, unit.label)
+        draw_bars(axes, centres, spreads, [*colours, STRONG_BLUE], [*starts, 0.0])
+        if not sheet.narrow:
+            axes.vlines([spread.value for spread in spreads[:-1]], centres[:-1], centres[1:], GREY, linewidth=0.7)
+
+    steps = counted(len(levers), "step")
+    if last.speedup and is_shown(last.speedup):
+        title = f"From {start} to {end} in {steps}: {times(last.speedup.estimate)} {better(info)}"
+    else:
+        title = f"After {steps}, the result was not shown to be {better(info)} than the baseline"
+    return Chart(title, sentences("Each step keeps those above it, and each was measured.", on_workload(ranking)), draw)
+
+
+def _effect(ratio: Ratio) -> tuple[str, str]:
+    if is_shown(ratio):
+        return PALE_BLUE, f"{times(ratio.estimate)} "
+    if ratio.high is not None and ratio.high < 1 - 1e-9:
+        return ORANGE, f"{times(1 / ratio.estimate)} "
+    return PALE_GREY, ""

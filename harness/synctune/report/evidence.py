@@ -1,0 +1,109 @@
+"""Everything that the analysis says about a run, worked out once for the page, the summary and the charts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from synctune.analysis.gate import Gate, GatedConfiguration, judge_run
+from synctune.analysis.ranking import Ranking, Result
+from synctune.analysis.recommend import Recommendation, recommend
+from synctune.records import Run, RunInfo, Trial, Value, config_key
+
+
+@dataclass(frozen=True)
+class Evidence:
+    run: Run
+    history: Sequence[Run] = ()
+    products: int | None = None
+    window_s: float | None = None
+
+    @property
+    def info(self) -> RunInfo:
+        return self.run.info
+
+    @cached_property
+    def advice(self) -> Recommendation:
+        return recommend(self.run, self.products, self.window_s)
+
+    @cached_property
+    def gate(self) -> Gate:
+        return judge_run(self.run)
+
+    @cached_property
+    def gated(self) -> list[GatedConfiguration]:
+        """A check's configurations, the worst first."""
+
+        def order(entry: GatedConfiguration) -> tuple[bool, float]:
+            return entry.verdict != self.gate.verdict, -entry.ratio.estimate if entry.ratio else 0
+
+        return sorted(self.gate.configurations, key=order)
+
+    def sides(self, entry: GatedConfiguration) -> dict[str, Result]:
+        """A gated configuration's trials, base and candidate apart."""
+        trials = self._trials_by_config[config_key(entry.config)]
+        return {
+            side: Result(entry.config, entry.name, [trial for trial in trials if trial.phase == side], None)
+            for side in ("base", "candidate")
+        }
+
+    @cached_property
+    def _trials_by_config(self) -> dict[str, list[Trial]]:
+        groups = defaultdict(list)
+        for trial in self.run.trials:
+            groups[config_key(trial.config)].append(trial)
+        return groups
+
+    @property
+    def ranking(self) -> Ranking:
+        """The ranking that the verdict rests on. A run without trials has none."""
+        return self.advice.rankings[0]
+
+    @property
+    def widest(self) -> Ranking:
+        """The ranking with the most configurations: for `tune`, the search."""
+        return (self.advice.explored or self.advice.rankings)[0]
+
+    @property
+    def baseline(self) -> Result | None:
+        """The baseline, if it has a value."""
+        baseline = self.ranking.baseline
+        return baseline if baseline and baseline.value is not None else None
+
+    @property
+    def recommended(self) -> Result | None:
+        """What to ship in place of the baseline, if anything."""
+        advice = self.advice
+        if not advice.best or advice.too_few or len(self.ranking.results) < 2:
+            return None
+        return None if advice.to_deploy == self.ranking.baseline_config else advice.best
+
+    @cached_property
+    def numeric_settings(self) -> list[str]:
+        """The varied settings that can lie along an axis."""
+        results = self.widest.results
+        return [name for name in self.widest.varied if all(_is_number(r.config.get(name)) for r in results)]
+
+    def across_sizes(self, result: Result) -> list[tuple[Ranking, Result]]:
+        """The same settings at each catalogue size that has a value for them, the smallest first."""
+        return [
+            (ranking, found)
+            for ranking in reversed(self.advice.rankings)
+            if _is_number(size := ranking.workload.get("products", ""))
+            and (found := ranking.find({**result.config, "products": size}))
+            and found.value is not None
+        ]
+
+
+def _is_number(value: Value | None) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def number(result: Result, setting: str) -> float:
+    value = result.config[setting]
+    assert isinstance(value, int | float)
+    return value
+
+
+def along(group: Sequence[Result], setting: str) -> list[Result]:
+    return sorted(group, key=lambda result: number(result, setting))

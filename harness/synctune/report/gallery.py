@@ -1,0 +1,62 @@
+"""Which charts a run gets, in the order of the page. Each is drawn only if the run has its data."""
+
+from collections.abc import Callable
+
+from synctune.analysis.verdict import provenance
+from synctune.records import Run, format_value
+from synctune.report.charts import (
+    buckets,
+    check,
+    choices,
+    curves,
+    growth,
+    heatmap,
+    importance,
+    memory,
+    ranking,
+    removals,
+    search,
+    stages,
+    threads,
+    waterfall,
+)
+from synctune.report.drawing import Chart, Picture, render
+from synctune.report.evidence import Evidence
+
+Charts = dict[str, Callable[[Evidence], Chart | None]]
+
+_OF_A_RANKING: Charts = {
+    "waterfall": waterfall.chart,
+    "ranking": ranking.chart,
+    "threads": threads.chart,
+    "heatmap": heatmap.chart,
+    "batches": curves.batches,
+    "settings": curves.others,
+    "choices": choices.chart,
+    "buckets": buckets.chart,
+    "removals": removals.chart,
+    "stages": stages.chart,
+    "memory": memory.chart,
+    "growth": growth.chart,
+    "importance": importance.chart,
+    "search": search.chart,
+}
+_OF_A_CHECK: Charts = {"check": check.verdicts, "pairs": check.pairs, "stages": check.by_stage}
+_OF_ANY_RUN: Charts = {}
+CHART_NAMES = tuple({**_OF_A_RANKING, **_OF_A_CHECK, **_OF_ANY_RUN})
+
+
+def pictures(evidence: Evidence) -> list[Picture]:
+    info = evidence.info
+    wanted = _OF_A_CHECK if info.kind == "check" else _OF_A_RANKING if evidence.advice.rankings else {}
+    charts = {name: chart for name, make in {**wanted, **_OF_ANY_RUN}.items() if (chart := make(evidence))}
+    footnote = " ".join([*provenance(info), f"Scenario {info.scenario}, run {info.run_id}."])
+    return render(charts, footnote, _users_text(evidence.run))
+
+
+def _users_text(run: Run) -> list[str]:
+    texts = {run.info.objective, *(step["name"] for step in run.info.steps)}
+    for trial in run.trials:
+        texts.update(trial.config, trial.stages)
+        texts.update(format_value(value) for value in trial.config.values() if isinstance(value, str | list))
+    return list(texts)

@@ -1,0 +1,142 @@
+"""How a configuration appears on any chart: its typical value, its interval and its trials."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from synctune.analysis.ranking import Ranking, Result
+from synctune.analysis.ratios import Ratio
+from synctune.report.sheet import Key, short_number
+from synctune.report.style import BLUE, INK
+
+T = TypeVar("T")
+
+_MOST_DOTS = 40
+DOTS: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 3, "markeredgewidth": 0, "alpha": 0.5, "ls": ""}
+WHISKER: dict[str, Any] = {"color": INK, "linewidth": 1.1}
+_TIME_UNITS = ((7200, "h", 3600), (120, "min", 60), (1, "s", 1), (0, "ms", 1e-3))
+
+
+@dataclass(frozen=True)
+class Unit:
+    """What an axis measures, and in what."""
+
+    label: str
+    size: float = 1
+
+
+@dataclass(frozen=True)
+class Spread:
+    """In the unit of an axis."""
+
+    value: float
+    trials: list[float]
+    interval: tuple[float, float] | None = None
+
+    def inverted(self, amount: float) -> "Spread":
+        """From times to rates."""
+        interval = self.interval and (amount / self.interval[1], amount / self.interval[0])
+        return Spread(amount / self.value, [amount / trial for trial in self.trials if trial], interval)
+
+
+def unit_for(metric: str, values: Iterable[float | None], name: str = "") -> Unit:
+    if metric not in ("wall_s", "cpu_s"):
+        return Unit("Peak memory (MB)" if metric == "peak_rss_mb" else f"{metric} (per run)")
+    longest = max((abs(value) for value in values if value), default=0)
+    symbol, size = next((symbol, size) for least, symbol, size in _TIME_UNITS if longest >= least)
+    return Unit(f"{name or ('Time' if metric == 'wall_s' else 'CPU time')} ({symbol})", size)
+
+
+def spread_of(ranking: Ranking, result: Result, metric: str, unit: Unit, ratio: Ratio | None = None) -> Spread:
+    """The interval is that of `ratio`, by default the speed-up over the baseline, laid around the result's value."""
+    assert result.value is not None
+    trials = [value / unit.size for trial in result.ok_trials if (value := trial.metric(metric)) is not None]
+    ratio, interval = ratio or result.speedup, None
+    if ratio and ratio.low and ratio.high and ratio.high > ratio.low:
+        typical = ranking.comparison.typical(result.key)
+        shift = typical - result.value  # Counters that reach zero are compared plus one.
+        low, high = (typical * ratio.estimate / bound - shift for bound in (ratio.high, ratio.low))
+        interval = (low / unit.size, high / unit.size)
+    return Spread(result.value / unit.size, trials, interval)
+
+
+def thinned(items: Sequence[T], most: int) -> list[T]:
+    """Evenly spaced items, with the first and the last."""
+    if len(items) <= most:
+        return list(items)
+    return [items[round(index * (len(items) - 1) / (most - 1))] for index in range(most)]
+
+
+def swatch(label: str, colour: str) -> Key:
+    return label, {"color": colour, "marker": "s", "markersize": 8, "markeredgewidth": 0, "ls": ""}
+
+
+def spread_keys(spreads: Sequence[Spread], interval: str = "95% interval against the baseline") -> list[Key]:
+    most = max(len(spread.trials) for spread in spreads)
+    keys = [("trial" if most <= _MOST_DOTS else f"trial ({_MOST_DOTS} shown, extremes included)", DOTS)]
+    return [*keys, (interval, WHISKER)] if any(spread.interval for spread in spreads) else keys
+
+
+def draw_bars(
+    axes: Axes,
+    centres: Sequence[float],
+    spreads: Sequence[Spread],
+    colours: Sequence[str],
+    starts: Sequence[float] | None = None,
+    height: float = 14,
+) -> None:
+    """Level bars, each with its interval along the upper half and its trials along the lower."""
+    starts = starts or [0.0] * len(spreads)
+    lengths = [spread.value - start for spread, start in zip(spreads, starts, strict=True)]
+    axes.barh(centres, lengths, height, left=starts, color=colours, linewidth=0)
+    placed = list(zip(centres, spreads, strict=True))
+    offset = height / 5 if any(spread.interval for spread in spreads) else 0
+    dots = [(trial, y + offset) for y, spread in placed for trial in thinned(sorted(spread.trials), _MOST_DOTS)]
+    axes.plot([x for x, _ in dots], [y for _, y in dots], clip_on=False, **DOTS)
+    whiskers = [(y - offset, *spread.interval) for y, spread in placed if spread.interval]
+    if whiskers:
+        ys, lows, highs = zip(*whiskers, strict=True)
+        axes.hlines(ys, lows, highs, **WHISKER)
+    axes.set_xlim(*limits(spreads))
+
+
+def draw_curve(
+    axes: Axes, xs: Sequence[float], spreads: Sequence[Spread], colour: str = BLUE, marker: str = "o", line: str = "-"
+) -> None:
+    placed = list(zip(xs, spreads, strict=True))
+    size = 6.5 if len(placed) <= 30 else 2.5
+    values = [spread.value for spread in spreads]
+    axes.plot(xs, values, color=colour, marker=marker, markersize=size, markerfacecolor="white", linestyle=line)
+    dots = thinned([(x, trial) for x, spread in placed for trial in thinned(sorted(spread.trials), _MOST_DOTS)], 600)
+    axes.plot([x for x, _ in dots], [y for _, y in dots], **DOTS)
+    if whiskers := thinned([(x, *spread.interval) for x, spread in placed if spread.interval], 100):
+        at, lows, highs = zip(*whiskers, strict=True)
+        axes.vlines(at, lows, highs, **WHISKER)
+
+
+def curve_key(label: str, colour: str = BLUE, marker: str = "o", line: str = "-") -> Key:
+    return label, {"color": colour, "marker": marker, "markerfacecolor": "white", "ls": line}
+
+
+def limits(spreads: Sequence[Spread]) -> tuple[float, float]:
+    """From zero to every trial. A vast interval runs off the chart, so that it does not flatten the rest."""
+    seen = [0, *(value for spread in spreads for value in (spread.value, *spread.trials))]
+    reach = [*seen, *(bound for spread in spreads for bound in spread.interval or ())]
+    span = max(seen) - min(seen) or 1
+    low, high = max(min(reach), min(seen) - span), min(max(reach), max(seen) + span)
+    return low - span / 25 if low < 0 else 0, high + span / 25 if high > low else 1
+
+
+def scale_in_proportion(axes: Axes) -> None:
+    """Make the vertical axis logarithmic, with plain numbers. Call it after drawing."""
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    if high < 6 * low:
+        widen = (6 * low / high) ** 0.5
+        axes.set_ylim(low / widen, high * widen)
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=12))
+    axes.yaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_formatter(FuncFormatter(short_number))

@@ -1,0 +1,40 @@
+"""The one look that every chart shares."""
+
+from typing import Any
+
+INK, MUTED, GRID = "#1c2430", "#5a6572", "#e4e7eb"
+# After Okabe and Ito, whose colours stay distinct under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, PURPLE, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
+PALE_BLUE, PALE_ORANGE, PALE_GREY, GREY = "#a9d3ee", "#f5d491", "#dde1e6", "#a4adb8"
+STRONG_BLUE = "#3d9bd5"
+"""For a bar that stands out and still lets dark marks show."""
+SERIES = ((BLUE, "o"), (ORANGE, "s"), (GREEN, "^"), (PURPLE, "D"))
+"""A colour and a marker each, so that lines differ in a black-and-white print too."""
+
+TITLE_SIZE, TEXT_SIZE, SMALL_SIZE = 13.0, 9.5, 8.0
+WIDE, NARROW = 620.0, 290.0
+"""Widths in points: for slides and screens, and for phones."""
+
+RC: dict[str, Any] = {
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "font.size": TEXT_SIZE,
+    "text.color": INK,
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "synctune",
+    "axes.edgecolor": GREY,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "axes.facecolor": "none",
+    "grid.color": GRID,
+    "xtick.color": GREY,
+    "xtick.labelcolor": MUTED,
+    "ytick.labelcolor": MUTED,
+    "xtick.labelsize": 9,
+    "ytick.labelsize": 9,
+    "ytick.major.size": 0,
+    "lines.linewidth": 1.8,
+    "lines.markersize": 5.5,
+}
