@@ -54,7 +54,7 @@ def open_json_lines(path: Path, text: bytes) -> Source:
         with duckdb.connect() as connection:
             for batch in lines.iter_slices(JSON_BATCH_LINES):
                 connection.register("batch", batch.to_arrow())
-                yield connection.execute(sql, parameters).pl()
+                yield pl.DataFrame(connection.sql(sql, params=parameters))
 
     keys: dict[str, None] = {}
     shapes = """SELECT CASE WHEN json_valid(text) AND regexp_matches(text, '^\\s*[{]') THEN json_keys(text) END AS keys,
