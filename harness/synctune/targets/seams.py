@@ -61,6 +61,8 @@ class ProductWrite:
     """Those it did not have when they were looked up. The links must be right once the artifacts arrive."""
     staged: bool = False
     """New products land in the temporary bucket instead of the bucket's root."""
+    as_of: str = ""
+    """The source's clock, with which the referenced artifacts are stamped."""
 
 
 class Buckets(Protocol):
@@ -69,8 +71,8 @@ class Buckets(Protocol):
     def list_items(self, after: str | None, limit: int) -> list[str]:
         """A page of the product ids anywhere in the tree."""
 
-    def file(self, placements: pa.Table, folders: Sequence[str]) -> tuple[int, int]:
-        """Put each `product_id` into its `folder` (a path such as "a/3"), locking `folders` in the order given.
+    def file(self, placements: Mapping[str, str], folders: Sequence[str], as_of: str) -> tuple[int, int]:
+        """Put each product into its folder (a path such as "a/3"), making and stamping `folders` in the order given.
 
         Returns how many items were visited and how many rows were written.
         """
@@ -153,7 +155,7 @@ class SearchIndex(Protocol):
     def delete(self, ids: Sequence[str]) -> None: ...
 
     def commit(self, stamp: str) -> None:
-        """Make the changes durable and searchable."""
+        """Make the changes durable and searchable. Called again, it only replaces the stamp."""
 
     def count(self) -> int: ...
 

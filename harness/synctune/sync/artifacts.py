@@ -1,0 +1,55 @@
+"""The shared artifacts: read both sides, resolve the changes, save."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import polars as pl
+
+from synctune.catalogue.schema import ARTIFACT_KINDS, ARTIFACTS
+from synctune.sync.context import SyncRun, batches
+from synctune.sync.deletion import refuse_mass_delete
+from synctune.sync.source import conform
+from synctune.targets.parts import ARTIFACT_ROWS
+
+
+def synchronize_artifacts(run: SyncRun) -> None:
+    if run.record.mode == "artifacts" and not run.settings.allow_mass_delete:
+        # No product listing has vouched for this export.
+        sides = [_read_both(run, kind) for kind in ARTIFACT_KINDS if run.has(f"artifacts.{kind}")]
+        doomed = sum(stored.join(wanted, on="id", how="anti").height for wanted, stored in sides)
+        refuse_mass_delete(run, doomed, sum(stored.height for _, stored in sides), "artifacts")
+    run.run_processors("artifacts", run)
+
+
+def synchronize_kind(kind: str, run: SyncRun) -> None:
+    wanted, stored = _read_both(run, kind)
+    run.meter.handled(wanted.height)
+
+    def write(rows: pl.DataFrame) -> int:
+        return run.meter.request("target", partial(run.target.write_artifacts, kind, rows.to_arrow()))
+
+    def delete(ids: list[str]) -> int:
+        return run.meter.request("target", partial(run.target.delete_artifacts, kind, ids))
+
+    for level in _parents_first(wanted):
+        changed = level.join(stored, on=level.columns, how="anti", maintain_order="left")
+        rows = changed if run.compares_content else level
+        run.meter.count("rows_written", sum(run.meter.map(write, batches(rows, run.settings.batch_upsert))))
+    gone = stored.join(wanted, on="id", how="anti")["id"].sort().to_list()
+    run.meter.count("rows_written", sum(run.meter.map(delete, batches(gone, run.settings.batch_delete))))
+
+
+def _read_both(run: SyncRun, kind: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    wanted = conform(run.meter.request("source", partial(run.source.artifacts, kind)), ARTIFACTS)
+    stored = pl.DataFrame(run.meter.request("target", partial(run.target.read_artifacts, kind)))
+    return wanted.select(ARTIFACT_ROWS.names).unique("id", keep="last", maintain_order=True), stored
+
+
+def _parents_first(artifacts: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    while artifacts.height:
+        waits = artifacts["parent_id"].is_in(artifacts["id"].implode())
+        if waits.all():  # a cycle has no right order
+            yield artifacts
+            return
+        yield artifacts.filter(~waits)
+        artifacts = artifacts.filter(waits)

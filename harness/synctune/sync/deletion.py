@@ -1,0 +1,51 @@
+"""Deleting what has left the source, and refusing to delete too much."""
+
+from functools import partial
+
+import polars as pl
+
+from synctune.errors import InputError
+from synctune.sync.context import SyncRun, batches
+
+
+class MassDeleteError(InputError):
+    """The run was refused before it changed anything."""
+
+
+def refuse_mass_delete(run: SyncRun, doomed: int, held: int, what: str) -> None:
+    if doomed * 5 > held and not run.settings.allow_mass_delete:
+        raise MassDeleteError(
+            f"this sync would delete {doomed:,} of the target's {held:,} {what}, more than a fifth, so nothing was "
+            "changed; check that the export is whole, or set allow_mass_delete=true"
+        )
+
+
+def deletable(run: SyncRun) -> pl.Series:
+    """The planned deletes, less the products that a broken row stands for."""
+    spared = set(run.spared_ids)
+    if run.spared_names:
+        for ids in batches(run.to_delete.to_list(), run.page_size(run.settings.batch_list)):
+            stored = run.meter.request("target", partial(run.target.read, ids, ["products"]))["products"]
+            spared.update(row["product_id"] for row in stored.to_pylist() if row["name"] in run.spared_names)
+    return run.to_delete.filter(~run.to_delete.is_in(list(spared)))
+
+
+def delete_products(run: SyncRun) -> None:
+    doomed = deletable(run)
+    # A target may report nothing for an absent id, so the count comes from the listing.
+    run.counts["deleted"] += int(doomed.is_in(run.in_target.implode()).sum())
+    state = run.destination.state
+    if len(doomed):
+        # Should the run die midway and the products return, their old hashes must not vouch for what is gone.
+        in_doubt = run.remembered.filter(pl.col("id").is_in(doomed.implode())).with_columns(run=run.record.number)
+        run.meter.retried(lambda: state.remember(in_doubt.rename({"id": "product_id"}).to_arrow(), doomed.to_list()))
+
+    def delete(ids: list[str]) -> None:
+        run.meter.count("rows_written", run.meter.request("target", partial(run.target.delete, ids)))
+
+    run.meter.map(delete, batches(doomed.to_list(), run.settings.batch_delete))
+    run.meter.handled(len(doomed))
+    run.deleted = doomed
+    spared = run.to_delete.filter(~run.to_delete.is_in(doomed.implode()))
+    if forgotten := run.to_forget.filter(~run.to_forget.is_in(spared.implode())).to_list():
+        run.meter.retried(lambda: state.forget(forgotten))

@@ -1,0 +1,77 @@
+"""Fetching products in waves, and keeping only those that must be written."""
+
+from functools import partial
+
+import polars as pl
+import pyarrow as pa
+
+from synctune.errors import InputError
+from synctune.sync.context import SyncRun, batches
+from synctune.sync.decide import plan_deletes
+from synctune.sync.deletion import refuse_mass_delete
+from synctune.sync.source import DOCUMENTS, as_documents
+
+WAVE_PRODUCTS = 30_000
+"""About how many documents are in memory at once."""
+
+
+def synchronize_products(run: SyncRun) -> None:
+    one_each = run.settings.batch_upsert * run.settings.threads
+    for run.wave in batches(run.candidates, one_each * max(WAVE_PRODUCTS // one_each, 1)):
+        run.run_stages("products")
+    run.documents = DOCUMENTS.empty_table()
+
+
+def fetch(run: SyncRun) -> None:
+    def fetch_batch(ids: list[str]) -> pa.Table:
+        return as_documents(run.meter.request("source", partial(run.source.fetch, ids)))
+
+    run.documents = DOCUMENTS.empty_table()
+    fetched = run.meter.map(fetch_batch, batches(run.wave["id"].to_list(), run.settings.batch_upsert))
+    documents = pa.concat_tables(fetched).combine_chunks()
+    fetched.clear()
+    run.meter.handled(documents.num_rows)
+    content = pl.DataFrame(documents.drop_columns("modified"))
+    hashes = content.select("id", hash=content.hash_rows().reinterpret(signed=True))
+    if run.only is not None:
+        _delete_the_absent(run, hashes["id"])
+    wave = hashes.join(run.wave, on="id", how="left", maintain_order="left")
+    if run.compares_content:
+        same = (wave["complete"] & (wave["hash"] == wave["remembered_hash"])).fill_null(False)
+        run.counts["unchanged"] += int(same.sum())
+        if run.only is None:
+            remember(run, wave.filter(same & (pl.col("listed_at") != pl.col("remembered_at"))))
+        if same.any():
+            documents, wave = documents.filter((~same).to_arrow()), wave.filter(~same)
+    run.documents, run.wave = documents, wave
+
+
+def remember(run: SyncRun, products: pl.DataFrame, failures: dict[str, str] | None = None) -> None:
+    """Note in the state that this run answers for these rows of the wave."""
+    if products.is_empty():
+        return
+    rows = products.select(
+        product_id="id",
+        hash="hash",
+        modified="listed_at",
+        run=run.record.number,
+        owned="owned",
+        failure=pl.col("id").replace_strict(failures, return_dtype=pl.String) if failures else pl.lit(""),
+    ).to_arrow()
+    # A second attempt may follow a commit whose answer was lost, so it replaces every row.
+    replacing = [products["id"] if failures else products.filter("remembered")["id"]]
+    run.meter.retried(
+        lambda: run.destination.state.remember(rows, (replacing.pop() if replacing else products["id"]).to_list())
+    )
+
+
+def _delete_the_absent(run: SyncRun, fetched: pl.Series) -> None:
+    """A product that was asked for by id and is not in the source has been deleted there."""
+    absent = run.wave.filter(~pl.col("id").is_in(fetched.implode()))
+    if unknown := absent.filter(~pl.col("in_target") & ~pl.col("remembered"))["id"].to_list():
+        raise InputError(f"product {unknown[0]!r} is in neither the source nor the target")
+    gone = pl.concat([run.to_forget, run.to_delete, absent["id"]])
+    plan_deletes(run, run.listing["id"].filter(~run.listing["id"].is_in(gone.implode())))
+    if absent.height:
+        held = run.meter.retried(run.destination.state.products).num_rows
+        refuse_mass_delete(run, len(run.to_delete), held, "products")

@@ -1,0 +1,169 @@
+"""Where a sync's time goes, and the one place in which requests are counted, delayed and retried."""
+
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_random_exponential
+
+from synctune.records import Stage
+from synctune.targets.seams import TransientError
+
+T = TypeVar("T")
+R = TypeVar("R")
+Peer = Literal["source", "media", "target", "search"]
+
+# A server that answers "deadlock" or "slow down" is alive, and someone else has made progress; one that is gone is not.
+_ATTEMPTS = {"deadlock": 200, "serialisation": 200, "throttled": 20}
+_ATTEMPTS_OTHERWISE = 10
+_BACK_OFF = wait_random_exponential(multiplier=0.02, max=2)
+_LONGEST_RETRY_AFTER_S = 300
+
+
+class _Stopped(Exception):
+    """Another worker failed, or the user interrupted."""
+
+
+@dataclass
+class _Totals:
+    seconds: float = 0.0
+    worker_seconds: float = 0.0
+    items: int = 0
+    requests: int = 0
+
+
+class Meter:
+    def __init__(self, threads: int, latency_s: Mapping[str, float]) -> None:
+        self.counters = Counter(dict.fromkeys(["rows_written", "requests", "retries", "bucket_items_touched"], 0))
+        self.processor_seconds: dict[str, float] = defaultdict(float)
+        self._threads = threads
+        self._latency_s = latency_s
+        self._stages: dict[str, _Totals] = defaultdict(_Totals)
+        self._current = _Totals()
+        self._lock = threading.Lock()
+        self._stopping = threading.Event()
+        self._pool = ThreadPoolExecutor(threads, "synctune")
+
+    @property
+    def stages(self) -> dict[str, Stage]:
+        return {name: Stage(t.seconds, t.worker_seconds, t.items, t.requests) for name, t in self._stages.items()}
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Stages do not nest. Entering one again adds to its totals."""
+        self._current = totals = self._stages[name]
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            elapsed = time.perf_counter() - started
+            totals.seconds += elapsed
+            totals.worker_seconds += elapsed
+
+    def timed(self, name: str, processor: Callable[[T], object], context: T) -> None:
+        started = time.perf_counter()
+        processor(context)
+        with self._lock:
+            self.processor_seconds[name] += time.perf_counter() - started
+
+    def count(self, counter: str, amount: int = 1) -> None:
+        with self._lock:
+            self.counters[counter] += amount
+
+    def handled(self, items: int) -> None:
+        with self._lock:
+            self._current.items += items
+
+    def map(self, work: Callable[[T], R], batches: Iterable[T]) -> list[R]:
+        """Do the batches on the workers. The first failure stops the others at their next request."""
+        if self._threads == 1:
+            return [work(batch) for batch in batches]
+        numbered, results, taking = enumerate(batches), {}, threading.Lock()
+
+        def drain() -> float:
+            started = time.perf_counter()
+            try:
+                while not self._stopping.is_set():
+                    with taking:
+                        taken = next(numbered, None)
+                    if taken is None:
+                        break
+                    results[taken[0]] = work(taken[1])
+            except _Stopped:
+                pass
+            except BaseException:
+                self._stopping.set()
+                raise
+            return time.perf_counter() - started
+
+        started = time.perf_counter()
+        workers = [self._pool.submit(drain) for _ in range(self._threads)]
+        try:
+            wait(workers)
+        except KeyboardInterrupt:
+            self._stopping.set()
+            wait(workers)
+            raise
+        finally:
+            self._stopping.clear()
+        # The stage adds its elapsed time later, and during this stretch only the workers worked.
+        self._current.worker_seconds += sum(worker.result() for worker in workers) - (time.perf_counter() - started)
+        return [results[number] for number in range(len(results))]
+
+    def request(self, peer: Peer, call: Callable[[], R]) -> R:
+        """One call to a peer. Its latency is slept first, outside any lock or transaction."""
+
+        def attempt() -> R:
+            if self._stopping.is_set():
+                raise _Stopped
+            with self._lock:
+                self.counters["requests"] += 1
+                self._current.requests += 1
+            if latency := self._latency_s.get(peer):
+                time.sleep(latency)
+            return call()
+
+        return self.retried(attempt)
+
+    def retried(self, call: Callable[[], R]) -> R:
+        try:
+            return call()
+        except TransientError as error:
+            failures = [error]
+
+        # Setting up tenacity costs more than a quick request does, so it takes over only from the first failure.
+        def replay() -> R:
+            if failures:
+                raise failures.pop()
+            return call()
+
+        return Retrying(
+            retry=retry_if_exception_type(TransientError),
+            stop=lambda state: state.attempt_number >= _ATTEMPTS.get(_failure(state).cause, _ATTEMPTS_OTHERWISE),
+            wait=lambda state: min(_failure(state).retry_after_s or 0, _LONGEST_RETRY_AFTER_S) + _BACK_OFF(state),
+            before_sleep=self._count_retry,
+            sleep=self._pause,
+            reraise=True,
+        )(replay)
+
+    def _pause(self, seconds: float) -> None:
+        self._stopping.wait(seconds)
+
+    def _count_retry(self, state: RetryCallState) -> None:
+        self.count("retries")
+        if (cause := _failure(state).cause) in ("deadlock", "serialisation"):
+            self.count("deadlocks" if cause == "deadlock" else "serialisation_failures")
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+
+def _failure(state: RetryCallState) -> TransientError:
+    error = state.outcome.exception() if state.outcome else None
+    assert isinstance(error, TransientError)
+    return error

@@ -1,0 +1,120 @@
+"""The Source seam, and a catalogue as a source."""
+
+import threading
+from bisect import bisect_right
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property, lru_cache
+from itertools import groupby
+from typing import Any, Protocol, runtime_checkable
+
+import polars as pl
+import pyarrow as pa
+
+from synctune.catalogue.model import Catalogue
+from synctune.catalogue.schema import PRODUCTS, TIMESTAMP
+from synctune.errors import InputError
+
+LISTING = pl.Schema({"id": pl.String, "modified": TIMESTAMP})
+DOCUMENTS: pa.Schema = pl.DataFrame(schema=PRODUCTS).to_arrow().schema
+_CHUNKS_KEPT = 6
+
+
+@runtime_checkable
+class Source(Protocol):
+    """The external commerce system. Each call is one request, and may come from several threads at once.
+
+    Tables may be Arrow tables, polars frames or lists of dicts, with the columns of `catalogue.schema`. Columns that
+    are left out count as empty.
+    """
+
+    def clock(self) -> datetime:
+        """The source's own time, on the same clock as its modified times."""
+
+    def list_products(self, after: str | None, limit: int) -> Any:
+        """`id` and `modified` of the products that follow `after`, in id order. A short page is the last."""
+
+    def fetch(self, ids: Sequence[str]) -> Any:
+        """These products. One that no longer exists is left out."""
+
+    def artifacts(self, kind: str) -> Any:
+        """Every artifact of a kind."""
+
+    def media(self, uri: str) -> bytes: ...
+
+
+def conform(table: Any, schema: pl.Schema) -> pl.DataFrame:
+    """A source's table in exactly this schema."""
+    try:
+        frame = pl.DataFrame(table, schema=schema) if isinstance(table, list) else pl.DataFrame(table)
+        if "id" not in frame.columns:
+            raise InputError(f"the source returned a table with no id column, only {frame.columns}")
+        return frame.with_columns(pl.lit(None).alias(name) for name in schema if name not in frame.columns).select(
+            _without_nulls(pl.col(name).cast(dtype), dtype).alias(name) for name, dtype in schema.items()
+        )
+    except (pl.exceptions.PolarsError, TypeError) as error:
+        raise InputError(f"the source's table does not fit the schema: {str(error).splitlines()[0]}") from error
+
+
+def _without_nulls(values: pl.Expr, dtype: Any) -> pl.Expr:
+    if isinstance(dtype, pl.List):
+        return values.fill_null([]).list.eval(_without_nulls(pl.element(), dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        return pl.struct(_without_nulls(values.struct[f.name], f.dtype).alias(f.name) for f in dtype.fields)
+    # A price with no amount must fail validation, not become free.
+    absent = {pl.String: "", pl.Int64: 0, pl.Float64: float("nan")}.get(dtype.base_type())
+    return values if absent is None else values.fill_null(absent)
+
+
+def as_documents(table: Any) -> pa.Table:
+    if isinstance(table, pa.Table) and table.schema == DOCUMENTS:
+        return table
+    return conform(table, PRODUCTS).to_arrow()
+
+
+class CatalogueSource:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        self._first_ids = [chunk.first_id for chunk in catalogue.chunks]
+        self._loading = [threading.Lock() for _ in catalogue.chunks]
+        self._load = lru_cache(_CHUNKS_KEPT)(self._read_chunk)
+
+    def clock(self) -> datetime:
+        return self.catalogue.as_of
+
+    def list_products(self, after: str | None, limit: int) -> pl.DataFrame:
+        start = 0 if after is None else self._listing["id"].search_sorted(after, side="right")
+        return self._listing.slice(start, limit)
+
+    def fetch(self, ids: Sequence[str]) -> pa.Table:
+        found = [DOCUMENTS.empty_table()] if not ids or not self._first_ids else []
+        for number, wanted in groupby(sorted(ids) if self._first_ids else (), self._chunk_of):
+            with self._loading[number]:
+                products, row_of, without_id = self._load(number)
+            rows = []
+            for id_ in wanted:
+                if not id_:
+                    rows.extend(range(without_id))
+                elif id_ in row_of:
+                    rows.append(row_of[id_])
+            consecutive = rows and rows[-1] - rows[0] == len(rows) - 1
+            found.append(products.slice(rows[0], len(rows)) if consecutive else products.take(pa.array(rows, "int64")))
+        return pa.concat_tables(found)
+
+    def artifacts(self, kind: str) -> pl.DataFrame:
+        return self.catalogue.artifacts.filter(pl.col("kind") == kind)
+
+    def media(self, uri: str) -> bytes:
+        return self.catalogue.media(uri)
+
+    @cached_property
+    def _listing(self) -> pl.DataFrame:
+        return pl.concat([pl.DataFrame(schema=LISTING), *self.catalogue.frames(LISTING.names())], rechunk=True)
+
+    def _chunk_of(self, id_: str) -> int:
+        return bisect_right(self._first_ids, id_, lo=1) - 1
+
+    def _read_chunk(self, number: int) -> tuple[pa.Table, dict[str, int], int]:
+        frame = self.catalogue.chunks[number].read()
+        ids = frame["id"].to_list()
+        return frame.rechunk().to_arrow(), dict(zip(ids, range(len(ids)), strict=True)), bisect_right(ids, "")

@@ -1,0 +1,109 @@
+"""Writing products: each processor adds rows to a batch, which is then saved in one atomic request."""
+
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synctune.sync.context import ProductBatch, Rejection, SyncRun, batches
+from synctune.sync.fetching import remember
+from synctune.sync.references import references_of
+from synctune.sync.rows import part_rows
+from synctune.targets.parts import ENTITY_PARTS, PARTS, TEXT
+from synctune.targets.seams import ProductWrite, RejectedError
+
+
+def upsert(run: SyncRun) -> None:
+    writing = pl.col("id").is_in(pl.Series(run.documents["id"], dtype=pl.String).implode())
+    plan = run.wave.filter(writing)
+    remember(run, plan)
+    new = frozenset(plan.filter(~pl.col("in_target") & ~pl.col("remembered"))["id"])
+    unfiled = frozenset(plan.filter(~pl.col("filed"))["id"]) if run.target.buckets else frozenset()
+
+    def write(products: pa.Table) -> dict[str, str]:
+        ids = products["id"].to_pylist()
+        batch = ProductBatch(run, products, new=new, unfiled=[id_ for id_ in ids if id_ in unfiled])
+        run.run_processors("upsert", batch)
+        run.meter.handled(len(ids))
+        return batch.refused
+
+    outcomes = run.meter.map(write, batches(run.documents, run.settings.batch_upsert))
+    if refused := {id_: reason for outcome in outcomes for id_, reason in outcome.items()}:
+        for row in run.documents.select(["id", "name"]).to_pylist():
+            if row["id"] in refused:
+                run.rejections.append(Rejection(row["id"], row["name"], refused[row["id"]], invalid=False))
+        plan = plan.filter(~pl.col("id").is_in(list(refused)))
+    _remember_failures(run)
+    run.counts["updated"] += int(plan["in_target"].sum())
+    run.counts["created"] += int((~plan["in_target"]).sum())
+    run.written.append(plan["id"])
+    if run.settings.delayed_bucket:
+        run.unfiled.append(plan.filter(~pl.col("filed"))["id"])
+
+
+def _remember_failures(run: SyncRun) -> None:
+    """So that they are tried again next time, whatever their modified times say."""
+    if failures := {rejection.id: rejection.reason for rejection in run.rejections if rejection.id}:
+        remember(run, run.wave.filter(pl.col("id").is_in(list(failures))), failures)
+
+
+def add_entity(batch: ProductBatch) -> None:
+    for part in ENTITY_PARTS:
+        add_part(part, batch)
+
+
+def add_part(part: str, batch: ProductBatch) -> None:
+    batch.parts[part] = part_rows(batch.products, part)
+
+
+def download_media(batch: ProductBatch) -> None:
+    if (resources := batch.parts.get("resources")) is None:
+        return
+    run, uris = batch.run, resources["uri"].to_pylist()
+    content = {uri: run.meter.request("media", partial(run.source.media, uri)) for uri in dict.fromkeys(uris)}
+    batch.parts["media"] = resources.select(["product_id", "position", "uri"]).append_column(
+        "content", pa.array([content[uri] for uri in uris], PARTS["media"].field("content").type)
+    )
+
+
+def save(batch: ProductBatch) -> None:
+    run, ids = batch.run, batch.parts["products"]["product_id"].to_pylist()
+    references = run.lock_order(references_of(run, batch.products))
+    write = ProductWrite(
+        batch.parts,
+        all_new=batch.new.issuperset(ids),
+        references=[reference for reference in references if run.reference_cache.get(reference)],
+        missing_references=[reference for reference in references if not run.reference_cache.get(reference)],
+        staged=run.settings.delayed_bucket and run.settings.temporary_bucket,
+        as_of=run.record.source_clock,
+    )
+    _write_isolating(batch, write, ids)
+
+
+def _write_isolating(batch: ProductBatch, write: ProductWrite, ids: list[str]) -> None:
+    """Write all that the target accepts. Where it does not say which row is at fault, halve the batch."""
+    run, first_attempt, replacing = batch.run, [write], replace(write, all_new=False)
+    try:
+        written = run.meter.request(
+            "target", lambda: run.target.write(first_attempt.pop() if first_attempt else replacing)
+        )
+        run.meter.count("rows_written", written)
+        return
+    except RejectedError as error:
+        blamed = {id_: error.reasons[id_] for id_ in ids if id_ in error.reasons}
+        if blamed:
+            batch.refused |= blamed
+            remainders = [[id_ for id_ in ids if id_ not in blamed]]
+        elif write.all_new:  # rows left behind by something else may be in the way
+            remainders = [ids]
+        elif len(ids) == 1:
+            batch.refused[ids[0]] = str(error)
+            return
+        else:
+            remainders = [ids[: len(ids) // 2], ids[len(ids) // 2 :]]
+    for remainder in filter(None, remainders):
+        kept = pa.array(remainder, TEXT)
+        parts = {part: rows.filter(pc.is_in(rows["product_id"], kept)) for part, rows in write.parts.items()}
+        _write_isolating(batch, replace(replacing, parts=parts), remainder)

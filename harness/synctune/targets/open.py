@@ -1,0 +1,80 @@
+"""Opening a target together with its state and its search indexes."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from synctune.errors import InputError
+from synctune.settings import Settings
+from synctune.targets.address import Address
+from synctune.targets.embedded_index import EmbeddedIndex
+from synctune.targets.seams import SearchIndex, Target
+from synctune.targets.sql.database import Database
+from synctune.targets.sql.schema import STATE_TABLES, TARGET_TABLES, is_installed
+from synctune.targets.sql.sqlite import Sqlite
+from synctune.targets.sql.target import SqlTarget
+from synctune.targets.state import SyncState
+from synctune.targets.traits import traits_of
+
+INDEX_NAMES = ("product_index", "master_index")
+SQLITE_FILE = "target.sqlite"
+
+
+@dataclass(frozen=True)
+class Destination:
+    target: Target
+    state: SyncState
+    indexes: dict[str, SearchIndex]
+    """Empty for a target that does its own indexing."""
+    folder: Path
+
+
+@contextmanager
+def open_destination(address: Address, settings: Settings, *, must_exist: bool = False) -> Iterator[Destination]:
+    folder = address.folder
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; a target is a folder or a URL")
+    if must_exist and address.kind == "sqlite" and not (folder / SQLITE_FILE).exists():
+        raise InputError(f"{folder} is not a target: it has no {SQLITE_FILE}; run `synctune sync` first")
+    with ExitStack() as stack:
+        target: Target
+        indexes = {}
+        if address.kind == "shopware":
+            from synctune.targets.shopware.target import ShopwareTarget
+
+            indexing = "off" if "product_index" in settings.without else settings.indexing
+            target = ShopwareTarget(address.location, prefix=address.namespace, indexing=indexing)
+            stack.callback(target.close)
+            state = SyncState(Sqlite(folder / "state.sqlite"), STATE_TABLES)
+            stack.callback(state.close)
+        else:
+            database = _open_database(address)
+            stack.callback(database.close)
+            if must_exist and not is_installed(database):
+                raise InputError(f"{database.name} is not a target yet; run `synctune sync` first")
+            target, state = SqlTarget(database, traits_of(address.kind)), SyncState(database, TARGET_TABLES)
+            for name in INDEX_NAMES:
+                indexes[name] = _open_index(address, settings, name)
+                stack.callback(indexes[name].close)
+        if not must_exist:
+            folder.mkdir(parents=True, exist_ok=True)
+        yield Destination(target, state, indexes, folder)
+
+
+def _open_database(address: Address) -> Database:
+    if address.kind == "sqlite":
+        return Sqlite(address.folder / SQLITE_FILE)
+    from synctune.targets.sql.postgres import Postgres
+
+    return Postgres(address.location, address.namespace or "synctune")
+
+
+def _open_index(address: Address, settings: Settings, name: str) -> SearchIndex:
+    if settings.search_engine == "embedded":
+        return EmbeddedIndex(address.folder / "indexes" / name)
+    if not address.search_url:
+        raise InputError('search_engine = "opensearch" needs the server\'s address: give --search-url')
+    from synctune.targets.opensearch import OpenSearchIndex
+
+    return OpenSearchIndex(address.search_url, f"synctune-{address.fingerprint}-{name}")

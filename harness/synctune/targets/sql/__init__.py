@@ -1,0 +1,1 @@
+"""Targets in SQL databases: one target and one state store, on two dialects."""

@@ -1,0 +1,135 @@
+"""What SQLite and PostgreSQL share: a connection for each thread, transactions, and Arrow in and out."""
+
+import json
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any, ClassVar
+
+import pyarrow as pa
+from adbc_driver_manager import Error
+
+from synctune.errors import InputError, SynctuneError
+
+
+class Database(ABC):
+    """Statements write parameters as $1, $2. A set of values travels as one JSON parameter, so SQL text is constant."""
+
+    name: str
+    """How messages refer to it. It holds no credential."""
+    column_types: ClassVar[Mapping[pa.DataType, str]]
+    table_options: ClassVar[str] = ""
+    in_set: ClassVar[str]
+    """Follows a column: true where its value is in the JSON array $1."""
+    array_rows: ClassVar[str]
+    """A table of the elements (`value`) of the JSON array $1, in order."""
+    object_rows: ClassVar[str]
+    """A table of the members (`key`, `value`) of the JSON object $1."""
+
+    def __init__(self) -> None:
+        self._cursors: dict[int, Any] = {}
+        self._one_writer: AbstractContextManager[Any] = nullcontext()
+
+    @abstractmethod
+    def connect(self) -> Any:
+        """A cursor on a new connection in autocommit mode."""
+
+    @abstractmethod
+    def explain(self, error: Error) -> SynctuneError: ...
+
+    @abstractmethod
+    def copy(self, cursor: Any, table: str, rows: pa.Table) -> None:
+        """Append rows in bulk."""
+
+    @abstractmethod
+    def tables(self) -> set[str]: ...
+
+    @abstractmethod
+    def exclusive(self) -> AbstractContextManager[None]:
+        """Hold the lock that keeps a second sync out. It ends with the process."""
+
+    def confirm_exclusive(self) -> None:  # noqa: B027
+        """Raise unless the lock is still held or can be taken again."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Make the place in which the tables will stand."""
+
+    def remove(self) -> None:  # noqa: B027
+        """Undo `prepare`, once the tables are gone."""
+
+    def spell(self, sql: str) -> str:
+        return sql
+
+    def busy(self) -> InputError:
+        return InputError(f"another sync is running on {self.name}; nothing was changed, try again when it has ended")
+
+    @contextmanager
+    def _cursor(self) -> Iterator[Any]:
+        thread = threading.get_ident()
+        try:
+            if thread not in self._cursors:
+                self._cursors[thread] = self.connect()
+            yield self._cursors[thread]
+        except Error as error:
+            # Closing rolls back, and leaves no doubt about the state in which the next attempt starts.
+            disconnect(self._cursors.pop(thread, None))
+            raise self.explain(error) from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._one_writer:
+            self.execute("BEGIN")
+            try:
+                yield
+            except BaseException:
+                disconnect(self._cursors.pop(threading.get_ident(), None))
+                raise
+            self.execute("COMMIT")
+
+    def execute(self, sql: str, *parameters: Any) -> int:
+        """Returns the rows changed."""
+        with self._cursor() as cursor:
+            cursor.executemany(self.spell(sql), _bound(parameters))
+            return max(int(cursor.rowcount), 0)
+
+    def query(self, sql: str, schema: pa.Schema, *parameters: Any) -> pa.Table:
+        with self._cursor() as cursor:
+            cursor.execute(self.spell(sql), _bound(parameters))
+            rows = cursor.fetch_arrow_table()
+        try:
+            return rows.rename_columns(schema.names).cast(schema) if rows.num_rows else schema.empty_table()
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise self.explain(error) from error
+
+    def texts(self, sql: str, *parameters: Any) -> list[str]:
+        values: list[str] = self.query(sql, pa.schema({"text": pa.string()}), *parameters)[0].to_pylist()
+        return values
+
+    def insert(self, table: str, rows: pa.Table) -> int:
+        if rows.num_rows:
+            with self._cursor() as cursor:
+                self.copy(cursor, table, rows)
+        return int(rows.num_rows)
+
+    def delete(self, table: str, column: str, values: Sequence[str]) -> int:
+        return self.execute(f"DELETE FROM {table} WHERE {column} {self.in_set}", values)
+
+    def close(self) -> None:
+        while self._cursors:
+            disconnect(self._cursors.popitem()[1])
+
+
+def _bound(parameters: Sequence[Any]) -> pa.RecordBatch | None:
+    if not parameters:
+        return None
+    values = [[value if isinstance(value, str | int) else json.dumps(value)] for value in parameters]
+    return pa.record_batch(values, names=[str(number) for number in range(len(values))])
+
+
+def disconnect(cursor: Any) -> None:
+    if cursor is not None:
+        with suppress(Error):
+            cursor.close()
+        with suppress(Error):
+            cursor.connection.close()

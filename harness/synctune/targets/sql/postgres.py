@@ -1,0 +1,114 @@
+"""PostgreSQL, through ADBC, which moves Arrow in and out with binary COPY."""
+
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, ClassVar
+
+import pyarrow as pa
+from adbc_driver_manager import Error
+
+from synctune.errors import BrokenError, InputError, SynctuneError
+from synctune.redact import redact, secrets_in
+from synctune.targets.parts import TEXT
+from synctune.targets.seams import Cause, RejectedError, TransientError
+from synctune.targets.sql.database import Database, disconnect
+
+try:
+    import adbc_driver_postgresql.dbapi
+except ImportError:
+    raise InputError("a PostgreSQL target needs the `postgres` extra: pip install '.[postgres]'") from None
+
+# SQLSTATE codes, from Appendix A of the PostgreSQL manual.
+_TRANSIENT: dict[str, Cause] = {
+    "40P01": "deadlock",
+    "40001": "serialisation",
+    "55P03": "timeout",
+    "57P0": "connection",
+    "08": "connection",
+}
+_BAD_DATA = ("22", "23", "54", "P0001")
+
+
+class Postgres(Database):
+    column_types: ClassVar[Mapping[pa.DataType, str]] = {
+        TEXT: 'text COLLATE "C"',
+        pa.int64(): "bigint",
+        pa.float64(): "double precision",
+        pa.large_binary(): "bytea",
+    }
+    in_set = "= ANY (ARRAY(SELECT json_array_elements_text($1::json)))"
+    array_rows = "json_array_elements($1::json) AS given"
+    object_rows = "json_each_text($1::json) AS given"
+
+    def __init__(self, url: str, schema: str) -> None:
+        super().__init__()
+        if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", schema):
+            raise InputError(f"schema = {schema!r} should hold only lower-case letters, digits and underscores")
+        self.name = f"{redact(url)} (schema {schema})"
+        self._secrets = secrets_in(url)
+        self._url = url if "connect_timeout=" in url else f"{url}{'&' if '?' in url else '?'}connect_timeout=10"
+        self._schema = schema
+        self._lock_holder: Any = None
+        try:
+            self.execute("SET client_min_messages = error")
+        except SynctuneError as error:
+            raise InputError(f"cannot connect to {error}") from None
+
+    def connect(self) -> Any:
+        cursor = adbc_driver_postgresql.dbapi.connect(self._url, autocommit=True).cursor()
+        cursor.executemany(f'SET search_path = "{self._schema}"', None)
+        cursor.executemany("SET client_min_messages = error", None)
+        return cursor
+
+    def explain(self, error: Error) -> SynctuneError:
+        state = getattr(error, "sqlstate", None) or ""
+        found = re.search(r"(?:ERROR|FATAL): +(.*)", str(error))
+        reason = redact(found[1] if found else str(error).splitlines()[0].rpartition("[libpq] ")[2], self._secrets)
+        if state.startswith(_BAD_DATA):
+            return RejectedError(reason)
+        # An error that the server did not send comes from the connection.
+        cause = next((cause for code, cause in _TRANSIENT.items() if state.startswith(code)), None)
+        if cause or (isinstance(error, Error) and not state):
+            return TransientError(f"{self.name}: {reason}", cause or "connection")
+        return BrokenError(f"{self.name}: {reason}")
+
+    def copy(self, cursor: Any, table: str, rows: pa.Table) -> None:
+        cursor.adbc_ingest(table, rows, mode="append", db_schema_name=self._schema)
+
+    def tables(self) -> set[str]:
+        return set(self.texts("SELECT tablename::text FROM pg_tables WHERE schemaname = $1", self._schema))
+
+    def prepare(self) -> None:
+        # IF NOT EXISTS would still demand the right to create schemas.
+        if not self.texts("SELECT nspname::text FROM pg_namespace WHERE nspname = $1", self._schema):
+            self.execute(f'CREATE SCHEMA "{self._schema}"')
+
+    def remove(self) -> None:
+        self.execute(f'DROP SCHEMA IF EXISTS "{self._schema}"')
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        try:
+            self.confirm_exclusive()
+            yield
+        finally:
+            if self._lock_holder:
+                # The server frees a closed session's locks only a moment later, which a next sync could notice.
+                with suppress(Error):
+                    self._lock_holder.execute("SELECT pg_advisory_unlock_all()::text").fetchall()
+            disconnect(self._lock_holder)
+            self._lock_holder = None
+
+    def confirm_exclusive(self) -> None:
+        try:
+            self._lock_holder = self._lock_holder or self.connect()
+            key = zlib.crc32(f"synctune {self._schema}".encode())
+            [(held,)] = self._lock_holder.execute(f"SELECT pg_try_advisory_lock({key})").fetchall()
+        except Error as error:
+            disconnect(self._lock_holder)
+            self._lock_holder = None
+            raise self.explain(error) from error
+        if not held:
+            raise self.busy()

@@ -1,0 +1,74 @@
+"""SQLite, through ADBC alone: a second SQLite library on the same file in one process loses data silently."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar
+
+import adbc_driver_sqlite.dbapi
+import pyarrow as pa
+from adbc_driver_manager import Error
+from filelock import FileLock, Timeout
+
+from synctune.errors import BrokenError, SynctuneError
+from synctune.targets.parts import TEXT
+from synctune.targets.seams import RejectedError
+from synctune.targets.sql.database import Database
+
+_PRAGMAS = (
+    "busy_timeout = 10000",
+    "page_size = 16384",  # large enough to hold media without overflow pages
+    "journal_mode = WAL",
+    "synchronous = NORMAL",
+)
+
+
+class Sqlite(Database):
+    column_types: ClassVar[Mapping[pa.DataType, str]] = {
+        TEXT: "TEXT",
+        pa.int64(): "INTEGER",
+        pa.float64(): "REAL",
+        pa.large_binary(): "BLOB",
+    }
+    table_options = "WITHOUT ROWID"
+    in_set = "IN (SELECT value FROM json_each($1))"
+    array_rows = object_rows = "json_each($1) AS given"
+
+    def __init__(self, file: Path) -> None:
+        super().__init__()
+        self.name = str(file)
+        self._file = file
+        # SQLite has one writer anyway, and queueing here is twice as fast as its own busy-waiting.
+        self._one_writer = threading.Lock()
+
+    def connect(self) -> Any:
+        cursor = adbc_driver_sqlite.dbapi.connect(self._file.absolute().as_uri(), autocommit=True).cursor()
+        for pragma in _PRAGMAS:
+            cursor.execute(f"PRAGMA {pragma}").fetch_arrow_table()
+        return cursor
+
+    def spell(self, sql: str) -> str:
+        return "BEGIN IMMEDIATE" if sql == "BEGIN" else sql.replace("$", "?")
+
+    def explain(self, error: Error) -> SynctuneError:
+        reason = str(error).splitlines()[0].rpartition("[SQLite] ")[2]
+        if "constraint failed" in reason:
+            return RejectedError(reason)
+        return BrokenError(f"{self.name}: {reason}")
+
+    def copy(self, cursor: Any, table: str, rows: pa.Table) -> None:
+        marks = ", ".join("?" * rows.num_columns)
+        cursor.executemany(f"INSERT INTO {table} ({', '.join(rows.column_names)}) VALUES ({marks})", rows)
+
+    def tables(self) -> set[str]:
+        return set(self.texts("SELECT name FROM sqlite_schema WHERE type = 'table'"))
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        try:
+            held = FileLock(self._file.with_name("sync.lock")).acquire(blocking=False)
+        except Timeout:
+            raise self.busy() from None
+        with held:
+            yield

@@ -1,0 +1,144 @@
+"""Comparing a whole target with a catalogue, a range of ids at a time."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+
+import polars as pl
+
+from synctune.catalogue.model import CHUNK_PRODUCTS, Catalogue
+from synctune.catalogue.schema import ARTIFACT_KINDS, PRODUCTS
+from synctune.catalogue.site import site_pages
+from synctune.settings import Settings
+from synctune.targets.address import Address
+from synctune.targets.open import open_destination
+from synctune.targets.seams import Target
+from synctune.verify.differences import Verification
+from synctune.verify.expected import (
+    expected_documents,
+    expected_items,
+    expected_part,
+    expected_tree,
+    is_invalid,
+    parts_kept,
+)
+from synctune.verify.indexes import IndexCheck
+
+
+def verify_target(
+    catalogue: Catalogue, address: Address, settings: Settings, site_items: int | None = None
+) -> Verification:
+    without = settings.without
+    result = Verification(skipped=list(without))
+    pages = catalogue.products if site_items is None else site_items
+    with open_destination(address, settings, must_exist=True) as destination:
+        target = destination.target
+        checks = {
+            name: IndexCheck(name, index, "stock_status" not in without)
+            for name, index in destination.indexes.items()
+            if name not in without
+        }
+        untouched = _untouched(catalogue, target)
+        folders: set[str] = set()
+        for low, high, products in _ranges(catalogue):
+            valid = products.filter(~is_invalid())
+            result.products += valid.height
+            result.invalid += products.height - valid.height
+            _check_parts(result, catalogue, target, (low, high), valid, untouched, without)
+            if target.buckets:
+                tree = expected_tree(valid["id"])
+                folders.update(tree["folder"].unique())
+                stored = pl.DataFrame(target.buckets.read_tree(low, high))
+                result.compare("bucket", tree, stored.filter(~pl.col("product_id").is_in(untouched.implode())))
+            if checks:
+                documents = expected_documents(valid)
+                for name, check in checks.items():
+                    check.expect(_as_indexed(name, documents))
+        _check_artifacts(result, catalogue, target, without, folders)
+        for name, check in checks.items():
+            for frame in _page_documents(name, pages):
+                check.expect(frame)
+            ignored = _as_indexed(name, untouched.to_frame("id"))["id"]
+            check.finish(result, ignored, partial(_all_documents, catalogue, name, pages))
+        if target.own_index and "product_index" not in without:
+            for product in sorted(set(target.own_index.unindexed()).difference(untouched)):
+                result.report(f"product_index: a search by name does not find {product!r}")
+    return result
+
+
+def _ranges(catalogue: Catalogue) -> Iterator[tuple[str | None, str | None, pl.DataFrame]]:
+    """The catalogue's chunks, with bounds that between them cover every possible id."""
+    bounds = [None, *(chunk.first_id for chunk in catalogue.chunks[1:]), None]
+    frames = catalogue.frames() if catalogue.chunks else [pl.DataFrame(schema=PRODUCTS)]
+    return zip(bounds[:-1], bounds[1:], frames, strict=True)
+
+
+def _untouched(catalogue: Catalogue, target: Target) -> pl.Series:
+    """Ids for which the target rightly keeps whatever it had: invalid products, and those that they stand for."""
+    columns = ["id", "parent_id", "name", "prices"]
+    frames = (frame.filter(is_invalid()) for frame in catalogue.frames(columns))
+    invalid = pl.concat([pl.DataFrame(schema=PRODUCTS).select(columns), *frames])
+    ids, stood_for = set(invalid["id"]), set(invalid["parent_id"]) - {""}
+    if nameless := set(invalid.filter(id="", parent_id="")["name"]):
+        stored = pl.DataFrame(target.read_range(None, None, ["products"])["products"])
+        stood_for.update(stored.filter(pl.col("name").is_in(nameless))["product_id"])
+    if stood_for:
+        for frame in catalogue.frames(["id"]):
+            stood_for.difference_update(frame.filter(pl.col("id").is_in(stood_for))["id"])
+    return pl.Series(sorted((ids | stood_for) - {""}), dtype=pl.String)
+
+
+def _check_parts(
+    result: Verification,
+    catalogue: Catalogue,
+    target: Target,
+    bounds: tuple[str | None, str | None],
+    valid: pl.DataFrame,
+    untouched: pl.Series,
+    without: Collection[str],
+) -> None:
+    left_alone = pl.col("product_id").is_in(untouched.implode())
+    for part, table in target.read_range(*bounds, parts_kept(without)).items():
+        stored = pl.DataFrame(table)
+        if len(untouched):
+            if part == "prices":
+                for product in stored.filter(left_alone, ~pl.col("amount").is_between(0, 1e308))["product_id"].unique():
+                    result.report(f"prices: {product!r} is invalid, yet its bad price was written")
+            stored = stored.filter(~left_alone)
+        result.compare(part, expected_part(catalogue, valid, part), stored)
+
+
+def _check_artifacts(
+    result: Verification, catalogue: Catalogue, target: Target, without: Collection[str], folders: set[str]
+) -> None:
+    items = pl.DataFrame(target.buckets.read_items()) if target.buckets else None
+
+    def check_items(kind: str, ids: list[str], parent_ids: list[str]) -> None:
+        if items is not None:
+            stored = items.filter(pl.col("kind") == kind, pl.col("id").is_in(ids))
+            result.compare(
+                f"{kind} items", expected_items(kind, ids, parent_ids), stored.select("id", pl.col("^.*item_id$"))
+            )
+
+    paths = sorted(folders | {path[0] for path in folders})
+    check_items("folders", paths, [path[:-2] for path in paths])
+    for kind in ARTIFACT_KINDS:
+        if "artifacts" not in without and kind not in without:
+            expected = catalogue.artifacts.filter(kind=kind)
+            result.compare(f"shared {kind}", expected, pl.DataFrame(target.read_artifacts(kind)))
+            check_items(kind, expected["id"].to_list(), expected["parent_id"].to_list())
+
+
+def _as_indexed(index: str, documents: pl.DataFrame) -> pl.DataFrame:
+    return documents.with_columns(pl.format("product:{}", "id").alias("id")) if index == "master_index" else documents
+
+
+def _page_documents(index: str, pages: int) -> Iterator[pl.DataFrame]:
+    for start in range(0, pages if index == "master_index" else 0, CHUNK_PRODUCTS):
+        blanks = (pl.lit("").alias(name) for name in ("skus", "in_stock", "out_of_stock"))
+        yield site_pages(start, min(start + CHUNK_PRODUCTS, pages)).with_columns(blanks)
+
+
+def _all_documents(catalogue: Catalogue, index: str, pages: int) -> Iterator[pl.DataFrame]:
+    for products in catalogue.frames():
+        yield _as_indexed(index, expected_documents(products.filter(~is_invalid())))
+    yield from _page_documents(index, pages)
