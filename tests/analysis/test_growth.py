@@ -54,6 +54,22 @@ def test_whole_batches_per_thread_are_not_taken_for_a_curve():
     assert growth.predict(200_000).estimate == pytest.approx(20.1, rel=0.1)
 
 
+@pytest.mark.parametrize("sizes", [SIZES, SIZES[1:]])
+def test_a_jump_at_the_largest_size_widens_the_interval_but_is_no_quadratic(sizes):
+    upsert = dict(zip(SIZES, (0.018, 0.026, 0.041, 0.131), strict=True))
+    stages = {n: {"upsert": Stage(upsert[n], items=n // 40), "list": Stage(0.3 + n / 1e5)} for n in sizes}
+    trials = [Trial("ok", upsert[n] + 0.3 + n / 1e5, products=n, stages=stages[n], config={}) for n in sizes]
+    projection = fit_growth(trials).predict(200_000)
+    assert projection.stages["upsert"] == pytest.approx(1.31, rel=0.2)
+    assert projection.high > 10
+
+
+def test_a_quadratic_through_three_sizes_leaves_a_line_open():
+    projection = fit_growth(measure({"write": COSTS["quadratic"]}, sizes=SIZES[1:])).predict(200_000)
+    assert projection.estimate == pytest.approx(COSTS["quadratic"](200_000))
+    assert projection.low < 10 * COSTS["quadratic"](20_000)
+
+
 @pytest.mark.parametrize("shape", ["linear", "n log n", "quadratic"])
 @pytest.mark.parametrize("noise", [0.02, 0.08])
 def test_the_interval_covers_the_truth_ten_times_beyond_the_data(shape, noise):

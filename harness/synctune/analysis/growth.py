@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from synctune.analysis.stage_growth import Series, StageGrowth, fit_stage
 from synctune.errors import InputError
-from synctune.records import Trial, config_key
+from synctune.records import Config, Trial, config_key
 
 MIN_SIZES = 3
 MIN_RANGE = 3
@@ -199,7 +199,9 @@ def _fit_stages(sizes: list[int], groups: list[list[Trial]]) -> list[StageGrowth
         repeats = [np.array([row.get(name, 0.0) for row in table]) for table in tables]
         error = math.hypot(_scatter(repeats)[0] / math.sqrt(len(trials) / len(sizes)), _ERROR_OF_A_SIZE)
         medians = np.array([np.median(times) for times in repeats])
-        fits.append(fit_stage(name, sizes, medians, error, _waves(name, sizes[-1], groups[-1][0])))
+        shares = [_items(name, group[0]) / size for size, group in zip(sizes, groups, strict=True)]
+        waves = {items / (shares[-1] or 1) for items in _items_at_once(trials[0].config)}
+        fits.append(fit_stage(name, sizes, medians, error, waves, linear_work=0 < shares[-1] < 1.2 * shares[0]))
     return fits
 
 
@@ -207,10 +209,12 @@ def _outside_stages(trial: Trial) -> float:
     return (trial.wall_s or 0) - sum(stage.seconds for stage in trial.stages.values())
 
 
-def _waves(name: str, size: int, trial: Trial) -> set[float]:
-    """The numbers of products at which a stage may need another batch, or another batch for every thread."""
-    counts = {key.lower(): value for key, value in trial.config.items() if type(value) is int and value > 0}
-    batches = [value for key, value in counts.items() if "batch" in key]
+def _items(name: str, trial: Trial) -> int:
+    return (trial.stages[name].items or 0) if name in trial.stages else 0
+
+
+def _items_at_once(config: Config) -> set[int]:
+    """The numbers of items after which a stage may need another batch, or another batch for every thread."""
+    counts = {key.lower(): value for key, value in config.items() if type(value) is int and value > 0}
     threads = {1, *(value for key, value in counts.items() if "threads" in key)}
-    items = trial.stages[name].items if name in trial.stages else None
-    return {batch * workers * size / (items or size) for batch in batches for workers in threads}
+    return {value * workers for key, value in counts.items() if "batch" in key for workers in threads}

@@ -17,6 +17,8 @@ _FAR_OFF = 0.15
 """A line that misses by this share gets less benefit of the doubt."""
 _LEAST_BEND = 0.25
 """The share of a stage that must be quadratic. Caches that fill up bend a line a little, and then stop."""
+_LEAST_CONFIRMED = 1 / 3
+"""The share of the quadratic term that must remain when the largest size is left out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +44,7 @@ class StageGrowth:
     shape: Shape
     curve: Curve
     rival: Curve
-    """A curve that fits better, but not so clearly as to be chosen. Otherwise the same as `curve`."""
+    """Another curve that the data leave open, or else the same as `curve`."""
     influences: tuple[Curve, ...]
     """The part of `curve` that each measured size contributes."""
 
@@ -54,8 +56,14 @@ class _Fit(NamedTuple):
     chi_square: float
 
 
-def fit_stage(name: str, sizes: Sequence[int], seconds: Series, error: float, waves: Iterable[float]) -> StageGrowth:
-    """Fit the seconds at each size. `error` is their standard error as a share; `waves` are the steps to look for."""
+def fit_stage(
+    name: str, sizes: Sequence[int], seconds: Series, error: float, waves: Iterable[float], *, linear_work: bool
+) -> StageGrowth:
+    """Fit the seconds at each size.
+
+    `error` is their standard error as a share, and `waves` are the steps to look for. `linear_work` says that the
+    stage counts its items, and that they grow no faster than the catalogue.
+    """
     # Between equal and proportional errors: small sizes are measured more finely, but say less about large ones.
     longest = max(float(seconds.max()), 1e-9)
     errors = error * np.sqrt(np.maximum(seconds, longest / 100) * longest)
@@ -67,17 +75,36 @@ def fit_stage(name: str, sizes: Sequence[int], seconds: Series, error: float, wa
     others = [fit("batches", "linear", "per_wave", wave=wave) for wave in sorted(waves) if wave < sizes[-1]]
     others += [fit("n log n", "n_log_n"), quadratic]
     slight = quadratic.curve.quadratic * sizes[-1] ** 2 < _LEAST_BEND * longest
+    doubtful = _bends_only_at_the_end(quadratic, sizes, seconds, errors, linear_work)
     misses = np.array([line.curve.at(size) for size in sizes]) - seconds
     far_off = np.linalg.norm(misses) > _FAR_OFF * np.linalg.norm(seconds)
     needed = _SOMEWHAT_BETTER if far_off else _CLEARLY_BETTER
     credible = [
-        other for other in others if other.chi_square < line.chi_square - needed and not (other is quadratic and slight)
+        other
+        for other in others
+        if other.chi_square < line.chi_square - needed and not (other is quadratic and (slight or doubtful))
     ]
     # Steps can pass for a curve. They are the commoner cause, so they win a near tie.
     chosen = min(credible, key=lambda f: f.chi_square - _SOMEWHAT_BETTER * (f.shape == "batches"), default=line)
     best = min(others, key=lambda other: other.chi_square)
     rival = best if best.chi_square < chosen.chi_square - _SOMEWHAT_BETTER else chosen
+    if chosen is quadratic and len(sizes) == 3:  # any bend passes through three points
+        rival = line
     return StageGrowth(name, chosen.shape, chosen.curve, rival.curve, chosen.influences)
+
+
+def _bends_only_at_the_end(
+    quadratic: _Fit, sizes: Sequence[int], seconds: Series, errors: Series, linear_work: bool
+) -> bool:
+    """Outgrowing a cache raises the cost of a product once. A true quadratic shows without the largest size too.
+
+    Where the smaller sizes cannot tell, a stage whose items grow in line with the catalogue is taken to be a line.
+    """
+    if len(sizes) <= 3:
+        return linear_work
+    smaller = _least_squares("quadratic", ("fixed", "linear", "quadratic"), 1, sizes[:-1], seconds[:-1], errors[:-1])
+    contradicts = quadratic.chi_square > smaller.chi_square + _SOMEWHAT_BETTER
+    return smaller.curve.quadratic < _LEAST_CONFIRMED * quadratic.curve.quadratic and (linear_work or contradicts)
 
 
 def _least_squares(
