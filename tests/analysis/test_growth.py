@@ -64,6 +64,12 @@ def test_a_jump_at_the_largest_size_widens_the_interval_but_is_no_quadratic(size
     assert projection.high > 10
 
 
+def test_a_quadratic_that_shows_at_every_size_is_believed_although_its_items_are_linear():
+    cost = COSTS["quadratic"]
+    trials = [Trial("ok", cost(n), products=n, stages={"write": Stage(cost(n), items=n)}, config={}) for n in SIZES]
+    assert fit_growth(trials * 3).predict(200_000).estimate == pytest.approx(cost(200_000))
+
+
 def test_a_quadratic_through_three_sizes_leaves_a_line_open():
     projection = fit_growth(measure({"write": COSTS["quadratic"]}, sizes=SIZES[1:])).predict(200_000)
     assert projection.estimate == pytest.approx(COSTS["quadratic"](200_000))

@@ -201,7 +201,8 @@ def _fit_stages(sizes: list[int], groups: list[list[Trial]]) -> list[StageGrowth
         medians = np.array([np.median(times) for times in repeats])
         shares = [_items(name, group[0]) / size for size, group in zip(sizes, groups, strict=True)]
         waves = {items / (shares[-1] or 1) for items in _items_at_once(trials[0].config)}
-        fits.append(fit_stage(name, sizes, medians, error, waves, linear_work=0 < shares[-1] < 1.2 * shares[0]))
+        linear_work = 0 < shares[-1] < max(shares[:-1]) * math.sqrt(sizes[-1] / sizes[-2])  # nearer n than n²
+        fits.append(fit_stage(name, sizes, medians, error, waves, linear_work=linear_work))
     return fits
 
 

@@ -102,9 +102,13 @@ def _bends_only_at_the_end(
     """
     if len(sizes) <= 3:
         return linear_work
-    smaller = _least_squares("quadratic", ("fixed", "linear", "quadratic"), 1, sizes[:-1], seconds[:-1], errors[:-1])
-    contradicts = quadratic.chi_square > smaller.chi_square + _SOMEWHAT_BETTER
-    return smaller.curve.quadratic < _LEAST_CONFIRMED * quadratic.curve.quadratic and (linear_work or contradicts)
+    terms = ("fixed", "linear", "quadratic")
+    smaller = _least_squares("quadratic", terms, 1, sizes[:-1], seconds[:-1], errors[:-1])
+    fades = smaller.curve.quadratic < _LEAST_CONFIRMED * quadratic.curve.quadratic
+    if linear_work:
+        line = _least_squares("linear", terms[:2], 1, sizes[:-1], seconds[:-1], errors[:-1])
+        return fades or line.chi_square < smaller.chi_square + _SOMEWHAT_BETTER
+    return fades and quadratic.chi_square > smaller.chi_square + _SOMEWHAT_BETTER
 
 
 def _least_squares(
