@@ -8,6 +8,7 @@ import json
 import shutil
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -198,7 +199,8 @@ def test_memory_for_ten_million(benchmark, tmp_path):
         peak = 0
         with psutil.Popen([sys.executable, "-c", TEN_MILLION, tmp_path / "out"]) as child:
             while child.poll() is None:
-                peak = max(peak, child.memory_info().rss)
+                with suppress(psutil.NoSuchProcess):  # with children: on Windows a venv's python is only a launcher
+                    peak = max(peak, sum(process.memory_info().rss for process in [child, *child.children()]))
                 time.sleep(0.02)
         return peak
 
@@ -210,4 +212,4 @@ def test_memory_for_ten_million(benchmark, tmp_path):
     record_rate(benchmark, products)
     benchmark.extra_info["peak_rss_mb"] = round(peak / 2**20)
     assert products == 10_000_000
-    assert peak < 10**9
+    assert 0 < peak < 10**9
