@@ -1,7 +1,9 @@
 """Turns a chart into its pictures: two files that can travel alone, and two drawings for the page."""
 
 import io
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,24 +43,41 @@ class Picture:
     """These two lack the title and notes, which the page sets as text."""
 
 
-def render(charts: dict[str, Chart], footnote: str, names: Sequence[str]) -> list[Picture]:
+def render(charts: dict[str, Chart], footnotes: Sequence[str], names: Sequence[str]) -> list[Picture]:
     """`names` is the users' text that the charts may show, for which fonts must be found."""
-    families = font_families("".join(names) + footnote)
+    families = font_families("".join([*names, *footnotes]))
     # The SVG back end takes its options only from rcParams. The context also keeps a user's matplotlibrc out.
-    with matplotlib.style.context(["default", {**RC, "font.family": families}]):
-        return [_picture(name, chart, footnote) for name, chart in charts.items()]
+    with matplotlib.style.context(["default", {**RC, "font.family": families}]), _any_weight_will_do():
+        return [_picture(name, chart, footnotes) for name, chart in charts.items()]
 
 
-def _picture(name: str, chart: Chart, footnote: str) -> Picture:
+@contextmanager
+def _any_weight_will_do() -> Iterator[None]:
+    """Many fonts for other scripts have no bold, and Matplotlib would log a warning for each."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return "font weight" not in record.getMessage()
+
+    logger = logging.getLogger("matplotlib.font_manager")
+    logger.addFilter(is_news)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_news)
+
+
+def _picture(name: str, chart: Chart, footnotes: Sequence[str]) -> Picture:
     wide, narrow = Sheet(WIDE), Sheet(NARROW)
     wide.write(chart.title, TITLE_SIZE, bold=True)
     wide.write(chart.note, colour=MUTED, most_lines=4)
     top = wide.y
-    wide.y += 6
+    wide.y += 7
     chart.draw(wide)
     bottom = wide.y
     wide.y += 4
-    wide.write(footnote, SMALL_SIZE - 0.5, MUTED, most_lines=5)
+    for footnote in footnotes:
+        wide.write(footnote, SMALL_SIZE - 0.5, MUTED, most_lines=5)
+        wide.y -= 3
     chart.draw(narrow)
     figure = wide.finish()
     png = io.BytesIO()

@@ -64,13 +64,13 @@ class Evidence:
         """The ranking with the most configurations: for `tune`, the search."""
         return (self.advice.explored or self.advice.rankings)[0]
 
-    @property
+    @cached_property
     def baseline(self) -> Result | None:
         """The baseline, if it has a value."""
         baseline = self.ranking.baseline
         return baseline if baseline and baseline.value is not None else None
 
-    @property
+    @cached_property
     def recommended(self) -> Result | None:
         """What to ship in place of the baseline, if anything."""
         advice = self.advice

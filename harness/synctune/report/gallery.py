@@ -1,6 +1,7 @@
 """Which charts a run gets, in the order of the page. Each is drawn only if the run has its data."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from synctune.analysis.verdict import provenance
 from synctune.records import Run, format_value
@@ -9,6 +10,7 @@ from synctune.report.charts import (
     check,
     choices,
     curves,
+    explored,
     growth,
     heatmap,
     importance,
@@ -22,6 +24,7 @@ from synctune.report.charts import (
 )
 from synctune.report.drawing import Chart, Picture, render
 from synctune.report.evidence import Evidence
+from synctune.report.phrases import sentences, shortened
 
 Charts = dict[str, Callable[[Evidence], Chart | None]]
 
@@ -39,6 +42,7 @@ _OF_A_RANKING: Charts = {
     "memory": memory.chart,
     "growth": growth.chart,
     "importance": importance.chart,
+    "explored": explored.chart,
     "search": search.chart,
 }
 _OF_A_CHECK: Charts = {"check": check.verdicts, "pairs": check.pairs, "stages": check.by_stage}
@@ -46,12 +50,20 @@ _OF_ANY_RUN: Charts = {}
 CHART_NAMES = tuple({**_OF_A_RANKING, **_OF_A_CHECK, **_OF_ANY_RUN})
 
 
+def charts(evidence: Evidence) -> dict[str, Chart]:
+    wanted = _OF_A_CHECK if evidence.info.kind == "check" else _OF_A_RANKING if evidence.advice.rankings else {}
+    label = "" if evidence.info.verified else "Unverified."
+    return {
+        name: replace(chart, note=sentences(label, chart.note))
+        for name, make in {**wanted, **_OF_ANY_RUN}.items()
+        if (chart := make(evidence))
+    }
+
+
 def pictures(evidence: Evidence) -> list[Picture]:
     info = evidence.info
-    wanted = _OF_A_CHECK if info.kind == "check" else _OF_A_RANKING if evidence.advice.rankings else {}
-    charts = {name: chart for name, make in {**wanted, **_OF_ANY_RUN}.items() if (chart := make(evidence))}
-    footnote = " ".join([*provenance(info), f"Scenario {info.scenario}, run {info.run_id}."])
-    return render(charts, footnote, _users_text(evidence.run))
+    footnotes = [" ".join(provenance(info)), f"synctune: {shortened(info.scenario, 80)}, run {info.run_id}"]
+    return render(charts(evidence), footnotes, _users_text(evidence.run))
 
 
 def _users_text(run: Run) -> list[str]:

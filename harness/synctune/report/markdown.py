@@ -7,7 +7,7 @@ from synctune.records import Run
 from synctune.report import tables
 from synctune.report.evidence import Evidence
 from synctune.report.opening import opening
-from synctune.report.phrases import counted
+from synctune.report.phrases import counted, shortened
 
 _MOST_ROWS, _LONGEST_TEXT = 15, 400
 """GitHub refuses a comment of more than 65,536 characters."""
@@ -26,7 +26,8 @@ _MARKUP = re.compile(
 
 def escape(text: str) -> str:
     """One line that stays plain text in GitHub's and GitLab's Markdown, in a table too."""
-    escaped = _MARKUP.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), " ".join(text.split()))
+    line = re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).strip()
+    escaped = _MARKUP.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), line)
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
 
 
@@ -63,7 +64,7 @@ def _table(table: tables.Table) -> str:
 
 
 def _brief(text: str, longest: int = _LONGEST_TEXT) -> str:
-    return escape(text if len(text) <= longest else f"{text[: longest // 2]} … {text[-longest // 2 :]}")
+    return escape(shortened(text, longest))
 
 
 def _code(text: str) -> str:

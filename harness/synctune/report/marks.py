@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from synctune.analysis.ranking import Ranking, Result
 from synctune.analysis.ratios import Ratio
-from synctune.report.sheet import Key, short_number
+from synctune.report.phrases import shortened
+from synctune.report.sheet import Key, ShortNumbers
 from synctune.report.style import BLUE, INK
 
 T = TypeVar("T")
@@ -44,7 +45,7 @@ class Spread:
 
 def unit_for(metric: str, values: Iterable[float | None], name: str = "") -> Unit:
     if metric not in ("wall_s", "cpu_s"):
-        return Unit("Peak memory (MB)" if metric == "peak_rss_mb" else f"{metric} (per run)")
+        return Unit("Peak memory (MB)" if metric == "peak_rss_mb" else f"{shortened(metric)} (per run)")
     longest = max((abs(value) for value in values if value), default=0)
     symbol, size = next((symbol, size) for least, symbol, size in _TIME_UNITS if longest >= least)
     return Unit(f"{name or ('Time' if metric == 'wall_s' else 'CPU time')} ({symbol})", size)
@@ -107,11 +108,11 @@ def draw_curve(
     axes: Axes, xs: Sequence[float], spreads: Sequence[Spread], colour: str = BLUE, marker: str = "o", line: str = "-"
 ) -> None:
     placed = list(zip(xs, spreads, strict=True))
-    size = 6.5 if len(placed) <= 30 else 2.5
+    size = 6.5 if len(placed) <= 12 else 4 if len(placed) <= 40 else 2
     values = [spread.value for spread in spreads]
-    axes.plot(xs, values, color=colour, marker=marker, markersize=size, markerfacecolor="white", linestyle=line)
+    axes.plot(xs, values, color=colour, marker=marker, markersize=size, markerfacecolor="white", ls=line, clip_on=False)
     dots = thinned([(x, trial) for x, spread in placed for trial in thinned(sorted(spread.trials), _MOST_DOTS)], 600)
-    axes.plot([x for x, _ in dots], [y for _, y in dots], **DOTS)
+    axes.plot([x for x, _ in dots], [y for _, y in dots], clip_on=False, **DOTS)
     if whiskers := thinned([(x, *spread.interval) for x, spread in placed if spread.interval], 100):
         at, lows, highs = zip(*whiskers, strict=True)
         axes.vlines(at, lows, highs, **WHISKER)
@@ -139,4 +140,4 @@ def scale_in_proportion(axes: Axes) -> None:
         axes.set_ylim(low / widen, high * widen)
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=12))
     axes.yaxis.set_minor_locator(NullLocator())
-    axes.yaxis.set_major_formatter(FuncFormatter(short_number))
+    axes.yaxis.set_major_formatter(ShortNumbers())

@@ -71,8 +71,11 @@ def _gate(evidence: Evidence) -> tuple[Tone, str, list[Figure], list[str]]:
     gate = evidence.gate
     findings = []
     if gate.verdict in ("pass", "inconclusive"):
-        seen = "any slowdown" if gate.detectable is None else f"a slowdown under {gate.detectable:.1%}"
-        findings.append(f"This job could not have seen {seen}.")
+        findings.append(
+            "These pairs could not have shown a slowdown of any size."
+            if gate.detectable is None
+            else f"The smallest slowdown that these pairs could have shown is {gate.detectable:.1%}."
+        )
     return _GATE_TONES[gate.verdict], f"{gate.verdict.capitalize()}: {gate.message.rstrip('.')}.", [], findings
 
 
@@ -102,8 +105,10 @@ def _measured(evidence: Evidence) -> list[str]:
         lines.append(f"Each trial applied a change to a loaded target: {amounts or 'nothing changed'}.")
     if info.objective != "wall_s":
         lines.append(f"The objective is {info.objective}; lower is better.")
-    if info.verified:
-        lines.append("Each trial's end state was verified, outside the timed part.")
+    if any(trial.metric(info.objective) == 0 for trial in trials) and info.kind != "check":
+        lines.append(f"Since {info.objective} reaches zero, ratios compare its values plus one.")
+    if info.verified and any(trial.status in ("ok", "wrong") for trial in trials):
+        lines.append("The end state of every completed trial was verified, outside the timed part.")
     if info.kind != "check" and (forecast := evidence.advice.forecast) and forecast.projection.extrapolated:
         lines.append(f"The time at {forecast.products:,} products is extrapolated, not measured.")
     return lines

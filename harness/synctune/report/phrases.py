@@ -6,7 +6,7 @@ from synctune.analysis.ranking import Ranking, Result
 from synctune.analysis.ratios import Ratio
 from synctune.records import Config, RunInfo, Trial, changes_from, format_value
 
-_MOST_HELD = 4
+_MOST_HELD = 3
 
 
 def counted(count: int, noun: str) -> str:
@@ -39,19 +39,49 @@ def was_cut_off(trial: Trial) -> bool:
     return trial.status == "timeout" and trial.message.startswith("cut off")
 
 
-def assignments(config: Config) -> str:
-    return ", ".join(f"{name}={format_value(value)}" for name, value in config.items())
+def shortened(text: str, longest: int = 40) -> str:
+    """Both ends are kept: names often differ at the end, and a command's error is usually its last line."""
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-longest // 2 :]}"
+
+
+def assignments(config: Config, *settings: str) -> str:
+    """These settings with their values; by default all."""
+    return ", ".join(f"{shortened(name)}={shortened(format_value(config[name]))}" for name in settings or config)
+
+
+def beats(info: RunInfo, ratio: Ratio, winner: Result) -> str:
+    """Such as "is 2.00x faster than"."""
+    if info.objective == "wall_s":
+        return f"is {times(ratio.estimate)} faster than"
+    return f"has {factor(ratio, winner)}lower {shortened(info.objective)} than"
+
+
+def factor(ratio: Ratio, winner: Result) -> str:
+    """Nothing is so many times zero."""
+    return f"{times(ratio.estimate)} " if winner.value else ""
 
 
 def held_at(ranking: Ranking, config: Config, free: Collection[str]) -> str:
-    """What the settings that a chart does not vary were held at."""
-    held = {name: config[name] for name in ranking.varied if name not in free and name in config}
-    if len(held) > _MOST_HELD:
-        held = changes_from(ranking.baseline_config, held)
+    """What the settings that a chart does not vary were held at: all that are off the baseline, and a few more."""
+    others = {name: config[name] for name in ranking.varied if name not in free and name in config}
+    held = changes_from(ranking.baseline_config, others)
+    for name, value in others.items():
+        if len(held) < _MOST_HELD and value != []:
+            held[name] = value
     rest = ranking.baseline_config.keys() - {*held, *free, *ranking.workload}
     if not held:
         return "Other settings held at the baseline." if rest else ""
     return f"Held at {assignments(held)}{'; the rest at the baseline' if rest else ''}."
+
+
+def held_together(ranking: Ranking, groups: dict[str, list[Result]]) -> str | None:
+    """One sentence for several settings' groups, if one holds for them all."""
+    if len(groups) == 1:
+        [(setting, group)] = groups.items()
+        return held_at(ranking, group[0].config, [setting])
+    if all(changes_from(ranking.baseline_config, group[0].config).keys() <= {name} for name, group in groups.items()):
+        return "Each varies alone, with the rest held at the baseline."
+    return None
 
 
 def on_workload(ranking: Ranking) -> str:
@@ -80,9 +110,9 @@ def strongest_setting(info: RunInfo, ranking: Ranking, groups: dict[str, list[Re
     for setting, group in groups.items():
         best, worst = extremes(group)
         if is_shown(ratio := ranking.comparison.ratio(worst.key, best.key, pairs)):
-            good, bad = (f"{setting}={format_value(result.config[setting])}" for result in (best, worst))
-            proven.append((ratio.estimate, f"{good} is {times(ratio.estimate)} {better(info)} than {bad}"))
+            good, bad = (assignments(result.config, setting) for result in (best, worst))
+            proven.append((ratio.estimate, f"{good} {beats(info, ratio, best)} {bad}"))
     if proven:
         return max(proven)[1]
-    subject = f"No value of {next(iter(groups))}" if len(groups) == 1 else "No value of these settings"
-    return f"{subject} was shown to be {better(info)} than another"
+    subject = f"No value of {shortened(next(iter(groups)))}" if len(groups) == 1 else "No value of these settings"
+    return f"{subject} was shown to beat another"

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
-from matplotlib.transforms import Affine2D, ScaledTranslation
+from matplotlib.ticker import Formatter, MaxNLocator, NullLocator
+from matplotlib.transforms import Affine2D, Affine2DBase, ScaledTranslation
 
 from synctune.report.lettering import LINE_HEIGHT, text_width, wrap
 from synctune.report.style import INK, MUTED, SMALL_SIZE, TEXT_SIZE, WIDE
@@ -30,11 +30,19 @@ class Row:
     bold: bool = False
 
 
-def short_number(value: float, _position: object = None) -> str:
-    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= max(size, 1e4):
-            return f"{value / size:.4g}{suffix}"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 12) + 0:.4g}"
+def short_numbers(values: Sequence[float]) -> list[str]:
+    """Labels for one axis: all written out, or all shortened."""
+    sizes = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")) if any(abs(value) >= 1e5 for value in values) else ()
+    scaled = [next(((v / size, suffix) for size, suffix in sizes if abs(v) >= size), (v, "")) for v in values]
+    return [f"{v:,.0f}{suffix}" if abs(v) >= 1000 else f"{round(v, 12) + 0:.4g}{suffix}" for v, suffix in scaled]
+
+
+class ShortNumbers(Formatter):
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return short_numbers([x])[0]
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        return short_numbers(values)
 
 
 class Sheet:
@@ -47,7 +55,7 @@ class Sheet:
         self.y = 2.0 if self.narrow else 14.0
         """How far down the sheet is filled."""
         self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
-        top_left = ScaledTranslation(0, 1, self.figure.transFigure)
+        top_left = ScaledTranslation(0, 1, cast(Affine2DBase, self.figure.transFigure))
         self._points = Affine2D().scale(1 / 72, -1 / 72) + self.figure.dpi_scale_trans + top_left
 
     def finish(self) -> Figure:
@@ -116,20 +124,18 @@ class Sheet:
     def axes(self, left: float, right: float, height: float, x_label: str) -> Axes:
         axes = self.figure.add_axes((0, 0, 1, 1))
         self._boxes[axes] = (left, self.y, right, self.y + height)
-        for axis, length in ((axes.xaxis, (right - left) / 55), (axes.yaxis, height / 32)):
-            axis.set_major_locator(MaxNLocator(max(3, min(7, round(length))), steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(FuncFormatter(short_number))
+        for axis, length in ((axes.xaxis, (right - left) / 48), (axes.yaxis, height / 27)):
+            axis.set_major_locator(MaxNLocator(max(4, min(8, round(length))), steps=[1, 2, 5, 10], min_n_ticks=3))
+            axis.set_major_formatter(ShortNumbers())
         lines = wrap(x_label, right - left, TEXT_SIZE, 2)
         self.y = self.put(lines, (left + right) / 2, self.y + height + 21, colour=MUTED, align="center") + 4
         return axes
 
-    def plot(self, x_label: str, y_label: str, height: float = 210) -> Axes:
+    def plot(self, x_label: str, y_label: str, height: float = 210, inset: float = _TICK_LABELS) -> Axes:
         """Axes whose vertical label lies level, above them."""
         self.write(y_label, colour=MUTED, most_lines=2)
         self.y += 6
-        axes = self.axes(
-            self.left + _TICK_LABELS, self.right - 10, min(height, 170) if self.narrow else height, x_label
-        )
+        axes = self.axes(self.left + inset, self.right - 10, min(height, 170) if self.narrow else height, x_label)
         axes.grid(axis="y")
         return axes
 
@@ -164,23 +170,21 @@ class Sheet:
             axes.grid(axis="x")
         return axes, centres
 
-    def tick_at(self, axes: Axes, values: Sequence[float], reach: float | None = None) -> None:
+    def tick_at(self, axes: Axes, values: Sequence[float], linear: bool = False) -> None:
         """Span the horizontal axis over the values, in proportion if they spread widely, and name those that fit."""
         values = sorted(set(values))
-        low, high = values[0], max(values[-1], reach or values[-1])
-        logarithmic = low > 0 and high >= 8 * low
-        place = math.log if logarithmic else float
-        span = place(high) - place(low) or 1
-        limits = (place(low) - span / 20, place(high) + span / 20)
+        logarithmic = not linear and 0 < 8 * values[0] <= values[-1]
+        places = [math.log(value) if logarithmic else value for value in values]
+        margin = (places[-1] - places[0] or 1) / 20
+        low, high = places[0] - margin, places[-1] + margin
         if logarithmic:
             axes.set_xscale("log")
             axes.xaxis.set_minor_locator(NullLocator())
-        axes.set_xlim(*(math.exp(limit) if logarithmic else limit for limit in limits))
+        axes.set_xlim(*(math.exp(limit) if logarithmic else limit for limit in (low, high)))
         left, _, right, _ = self._boxes[axes]
-        ticks, free_from = [], -math.inf
-        for value in values:
-            x, half = place(value) * (right - left) / (1.1 * span), text_width(short_number(value), 9) / 2 + 3
-            if x - half >= free_from:
-                ticks.append(value)
-                free_from = x + half
-        axes.set_xticks(ticks, [short_number(tick) for tick in ticks])
+        ticks, free_up_to = {}, math.inf
+        for value, place, label in reversed(list(zip(values, places, short_numbers(values), strict=True))):
+            x, half = place * (right - left) / (high - low), text_width(label, 9) / 2 + 4
+            if x + half <= free_up_to:
+                ticks[value], free_up_to = label, x - half
+        axes.set_xticks(list(ticks), list(ticks.values()))

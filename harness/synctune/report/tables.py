@@ -1,5 +1,6 @@
 """The report's tables, as plain text that the page and the Markdown each escape in their own way."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from synctune.analysis.ratios import Ratio
 from synctune.analysis.verdict import format_objective
 from synctune.records import Trial, describe
 from synctune.report.evidence import Evidence
-from synctune.report.phrases import assignments, counted, sentences, was_cut_off
+from synctune.report.phrases import assignments, counted, sentences, shortened, was_cut_off
 from synctune.units import format_duration
 
 T = TypeVar("T")
@@ -20,6 +21,7 @@ T = TypeVar("T")
 CONTENTION = ("retries", "deadlocks")
 """Counters that stand beside throughput wherever there are any."""
 _MOST_PROBLEMS, _LONGEST_REASON = 200, 600
+_TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 
 
 class Cell(NamedTuple):
@@ -176,7 +178,7 @@ def _gate(evidence: Evidence) -> Table:
         "Ratio": lambda entry: _ratio(entry.ratio),
         "Pairs": lambda entry: _amount(entry.pairs),
         "Slowed stage": stage,
-        "Notes": lambda entry: Cell(_shortened(entry.note)),
+        "Notes": lambda entry: Cell(_reason(entry.note)),
     }
     note = "Base and candidate are means. The ratio is candidate over base, pair by pair, with its interval."
     return _table("Base against candidate", note, evidence.gated, columns)
@@ -193,7 +195,6 @@ def problems(evidence: Evidence) -> Table | None:
         side = f" ({trial.phase})" if info.kind == "check" else ""
         return describe(info.baseline, trial.config) + side
 
-    bad.sort(key=lambda trial: trial.status != "wrong")
     groups = Counter((name(trial), _status(trial), trial.message) for trial in bad)
     note = sentences(
         f"{len(bad):,} of {counted(len(evidence.run.trials), 'trial')}.",
@@ -204,12 +205,15 @@ def problems(evidence: Evidence) -> Table | None:
         "Configuration": lambda group: Cell(group[0]),
         "Outcome": lambda group: Cell(group[1]),
         "Trials": lambda group: _amount(groups[group]),
-        "Reason": lambda group: Cell(_shortened(group[2]) or "none was recorded"),
+        "Reason": lambda group: Cell(_reason(group[2]) or "none was recorded"),
     }
-    return _table("Failed and wrong trials", note, list(groups)[:_MOST_PROBLEMS], columns)
+    return _table(
+        "Failed and wrong trials",
+        note,
+        sorted(groups, key=lambda group: (group[1] != "wrong", group))[:_MOST_PROBLEMS],
+        columns,
+    )
 
 
-def _shortened(message: str) -> str:
-    """Both ends are kept: a command's error is usually its last line."""
-    half = _LONGEST_REASON // 2
-    return message if len(message) <= _LONGEST_REASON else f"{message[:half]} … {message[-half:]}"
+def _reason(message: str) -> str:
+    return shortened(_TERMINAL_CODES.sub("", message), _LONGEST_REASON)

@@ -15,12 +15,14 @@ from synctune.report.marks import (
     spread_of,
     unit_for,
 )
-from synctune.report.phrases import better, extremes, held_at, is_shown, on_workload, picked_ratio, sentences, times
+from synctune.report.phrases import beats, extremes, held_at, is_shown, on_workload, picked_ratio, sentences
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import PALE_BLUE, SERIES
 
 BUCKET_SETTINGS = ("delayed_bucket", "temporary_bucket")
 _TOUCHED = "bucket_items_touched"
+_LINES = [(*style, line) for style, line in zip(SERIES, ("-", "-", "--"), strict=False)]
+"""Two modes touch the same number of items, so the later line is dashed to let the other show."""
 
 
 def chart(evidence: Evidence) -> Chart | None:
@@ -31,16 +33,14 @@ def chart(evidence: Evidence) -> Chart | None:
     # Without the delay, temporary_bucket does nothing: of such twins, keep the one nearer to the baseline.
     usual = info.baseline.get("temporary_bucket")
     ordered = sorted(slices[0], key=lambda result: result.config.get("temporary_bucket") == usual)
-    modes = dict(sorted({_mode(result.config): result for result in ordered}.items(), key=lambda item: -len(item[0])))
+    modes = dict(sorted({_mode(result.config): result for result in ordered}.items(), reverse=True))
     if len(modes) < 2:
         return None
     best, worst = extremes(list(modes.values()))
     ratio = picked_ratio(ranking, worst, best, len(modes))
-    title = f"No bucket mode was shown to be {better(info)} than another"
+    title = "No bucket mode was shown to beat another"
     if is_shown(ratio):
-        title = (
-            f"{_mode(best.config).capitalize()} is {times(ratio.estimate)} {better(info)} than {_mode(worst.config)}"
-        )
+        title = f"{_mode(best.config).capitalize()} {beats(info, ratio, best)} {_mode(worst.config)}"
     held = held_at(ranking, best.config, BUCKET_SETTINGS)
     series = {mode: evidence.across_sizes(result) for mode, result in modes.items()}
     if max(len(points) for points in series.values()) < 2:
@@ -90,13 +90,13 @@ def _lines(evidence: Evidence, series: dict[str, list[tuple[Ranking, Result]]]) 
     x_label = "Existing bucket (products)" if info.definition.get("change") else "Catalogue size (products)"
 
     def draw(sheet: Sheet) -> None:
-        keys = [curve_key(mode, *style) for mode, style in zip(series, SERIES, strict=False)]
+        keys = [curve_key(mode, *style) for mode, style in zip(series, _LINES, strict=False)]
         sheet.legend([*keys, *spread_keys([spread for curve in panels[unit.label] for spread in curve])])
         for (label, curves), _ in zip(panels.items(), sheet.columns(len(panels)), strict=True):
             axes = sheet.plot(x_label, label, 190)
-            for xs, curve, style in zip(sizes, curves, SERIES, strict=False):
+            for xs, curve, style in zip(sizes, curves, _LINES, strict=False):
                 draw_curve(axes, xs, curve, *style)
             axes.set_ylim(*limits([spread for curve in curves for spread in curve]))
-            sheet.tick_at(axes, [size for xs in sizes for size in xs])
+            sheet.tick_at(axes, [size for xs in sizes for size in xs], linear=True)
 
     return draw

@@ -6,7 +6,7 @@ from synctune.report.charts import stages
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
 from synctune.report.marks import WHISKER, Spread, curve_key, limits, thinned, unit_for
-from synctune.report.phrases import change, counted, sentences, worse
+from synctune.report.phrases import change, counted, sentences, shortened, worse
 from synctune.report.sheet import Key, Row, Sheet
 from synctune.report.style import BLUE, GREY, INK, MUTED, RED
 
@@ -56,10 +56,11 @@ def verdicts(evidence: Evidence) -> Chart | None:
 
 def _title(evidence: Evidence, worst: GatedConfiguration, limit: float) -> str:
     assert worst.ratio
+    allowed, excess = f"the {limit:g}% allowed", worst.ratio.estimate - 1
     return {
-        "pass": f"The candidate is within the {limit:g}% allowed",
-        "slower": f"The candidate is {worst.ratio.estimate - 1:.1%} {worse(evidence.info)}, beyond the {limit:g}% allowed",
-        "inconclusive": f"The trials cannot tell whether the candidate is within the {limit:g}% allowed",
+        "pass": f"The candidate is within {allowed}",
+        "slower": f"The candidate is {worse(evidence.info)}, by about {excess:.1%} against {allowed}",
+        "inconclusive": f"The trials cannot tell whether the candidate is within {allowed}",
         "broken": "The check is broken; these configurations could still be compared",
     }[evidence.gate.verdict]
 
@@ -97,7 +98,7 @@ def pairs(evidence: Evidence) -> Chart | None:
 def by_stage(evidence: Evidence) -> Chart | None:
     chart = stages.compare(_sides(evidence), _configuration(evidence))
     if chart and (slowed := evidence.gated[0].stage):
-        return Chart(f"The {slowed.name} stage slowed most", chart.note, chart.draw)
+        return Chart(f"The {shortened(slowed.name)} stage slowed most", chart.note, chart.draw)
     return chart
 
 

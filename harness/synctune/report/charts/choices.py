@@ -1,12 +1,11 @@
 """Each switch and named option, with the other settings held still."""
 
 from synctune.analysis.verdict import format_objective
-from synctune.records import format_value
 from synctune.report.charts.buckets import BUCKET_SETTINGS
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
 from synctune.report.marks import draw_bars, spread_keys, spread_of, thinned, unit_for
-from synctune.report.phrases import held_at, on_workload, sentences, strongest_setting
+from synctune.report.phrases import assignments, held_at, held_together, on_workload, sentences, strongest_setting
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import PALE_BLUE, PALE_GREY
 
@@ -26,12 +25,12 @@ def chart(evidence: Evidence) -> Chart | None:
     if not groups or info.steps or len(ranking.varied) == 1:
         return None
     unit = unit_for(info.objective, (result.value for group in groups.values() for result in group))
+    shared = held_together(ranking, groups)
     rows, spreads, colours = [], [], []
     for index, (setting, group) in enumerate(groups.items()):
         for result in thinned(group, _MOST_VALUES):
-            held = held_at(ranking, result.config, [setting]) if result is group[-1] else ""
-            label = f"{setting}={format_value(result.config[setting])}"
-            rows.append(Row(label, format_objective(info, result.value or 0), held))
+            held = held_at(ranking, result.config, [setting]) if result is group[-1] and shared is None else ""
+            rows.append(Row(assignments(result.config, setting), format_objective(info, result.value or 0), held))
             spreads.append(spread_of(ranking, result, info.objective, unit))
             colours.append((PALE_BLUE, PALE_GREY)[index % 2])
 
@@ -42,7 +41,8 @@ def chart(evidence: Evidence) -> Chart | None:
 
     some = any(len(group) > _MOST_VALUES for group in groups.values())
     note = sentences(
-        "Shorter is better. Compare the bars of one setting with each other.",
+        "Shorter is better.",
+        "Compare the bars of one setting with each other." if shared is None else shared,
         f"At most {_MOST_VALUES} values of each are shown, from its best to its worst." if some else "",
         on_workload(ranking),
     )

@@ -4,7 +4,7 @@ from synctune.analysis.ranking import Result
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence, along, number
 from synctune.report.marks import curve_key, draw_curve, limits, spread_keys, spread_of, unit_for
-from synctune.report.phrases import held_at, on_workload, sentences, strongest_setting
+from synctune.report.phrases import held_at, held_together, on_workload, sentences, strongest_setting
 from synctune.report.sheet import Sheet
 from synctune.report.style import MUTED, SMALL_SIZE
 
@@ -21,11 +21,11 @@ def others(evidence: Evidence) -> Chart | None:
 
 def _chart(evidence: Evidence, settings: list[str]) -> Chart | None:
     info, ranking = evidence.info, evidence.widest
-    # A search leaves chance pairs of neighbours, which make no curve.
-    fewest = 3 if info.kind == "tune" else 2
+    if info.kind == "tune":  # A search leaves chance neighbours, which make no curve.
+        return None
     groups: dict[str, list[Result]] = {}
     for setting in settings:
-        if setting != ranking.thread_setting and (slices := ranking.slices(setting)) and len(slices[0]) >= fewest:
+        if setting != ranking.thread_setting and (slices := ranking.slices(setting)):
             groups[setting] = along(slices[0], setting)
         if len(groups) == _MOST_PANELS:
             break
@@ -35,7 +35,7 @@ def _chart(evidence: Evidence, settings: list[str]) -> Chart | None:
     curves = {name: [spread_of(ranking, r, info.objective, unit) for r in group] for name, group in groups.items()}
     spreads = [spread for curve in curves.values() for spread in curve]
     held = {name: held_at(ranking, group[0].config, [name]) for name, group in groups.items()}
-    shared = len(set(held.values())) == 1
+    shared = held_together(ranking, groups)
 
     def draw(sheet: Sheet) -> None:
         sheet.legend([curve_key("typical"), *spread_keys(spreads)])
@@ -43,10 +43,10 @@ def _chart(evidence: Evidence, settings: list[str]) -> Chart | None:
             axes = sheet.plot(setting, unit.label, 210 if len(groups) == 1 else 110)
             values = [number(result, setting) for result in groups[setting]]
             draw_curve(axes, values, curves[setting])
-            axes.set_ylim(*limits(spreads))
+            axes.set_ylim(*limits(curves[setting] if shared is None else spreads))
             sheet.tick_at(axes, values)
-            if not shared:
+            if shared is None:
                 sheet.write(held[setting], SMALL_SIZE, MUTED)
 
-    note = sentences("Lower is better.", next(iter(held.values())) if shared else "", on_workload(ranking))
+    note = sentences("Lower is better.", shared or "", on_workload(ranking))
     return Chart(strongest_setting(info, ranking, groups), note, draw)

@@ -13,6 +13,8 @@ from synctune.report.sheet import Key, Sheet
 from synctune.report.style import BLUE, MUTED, PALE_BLUE, RED
 from synctune.units import format_duration
 
+_ROUND_DURATIONS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 120, 600, 1800, 7200, 36_000, 180_000)
+
 
 def chart(evidence: Evidence) -> Chart | None:
     info, best, forecast = evidence.info, evidence.advice.best, evidence.advice.forecast
@@ -25,7 +27,8 @@ def chart(evidence: Evidence) -> Chart | None:
     if len(series[best.name]) < 2 or not all(result.value for result in results):
         return None
     forecast = forecast if info.objective == "wall_s" else None
-    unit = unit_for(info.objective, [*(result.value for result in results), forecast and forecast.projection.estimate])
+    timed = info.objective in ("wall_s", "cpu_s")
+    unit = Unit("Time" if info.objective == "wall_s" else "CPU time") if timed else unit_for(info.objective, [])
     curves = [[spread_of(*point, info.objective, unit) for point in points] for points in series.values()]
     sizes = [[number(result, "products") for _, result in points] for points in series.values()]
     styles = [(BLUE, "o", "" if forecast else "-"), (MUTED, "s", "-")]
@@ -33,13 +36,15 @@ def chart(evidence: Evidence) -> Chart | None:
     def draw(sheet: Sheet) -> None:
         keys = [curve_key(name, *style) for name, style in zip(series, styles, strict=False)]
         spreads = [spread for curve in curves for spread in curve]
-        sheet.legend([*keys, *(_forecast_keys(forecast) if forecast else []), *spread_keys(spreads)])
-        axes = sheet.plot("Catalogue size (products)", f"{unit.label}, logarithmic")
+        sheet.legend([keys[0], *(_forecast_keys(forecast) if forecast else []), *keys[1:], *spread_keys(spreads)])
+        axes = sheet.plot("Catalogue size (products)", f"{unit.label}, on a logarithmic scale", inset=46)
         if forecast:
-            _draw_forecast(axes, forecast, unit)
+            _draw_forecast(axes, forecast)
         for xs, curve, style in zip(sizes, curves, styles, strict=False):
             draw_curve(axes, xs, curve, *style)
         scale_in_proportion(axes)
+        if timed:
+            _tick_durations(axes)
         sheet.tick_at(axes, [*(size for xs in sizes for size in xs), *([forecast.products] if forecast else [])])
 
     if forecast:
@@ -49,7 +54,16 @@ def chart(evidence: Evidence) -> Chart | None:
         for _, result in (series[best.name][0], series[best.name][-1])
     ]
     who = "The baseline" if best is evidence.baseline else "The best configuration"
-    return Chart(f"{who} takes {ends[0]} products, and {ends[1]}", "Every point was measured.", draw)
+    return Chart(f"{who} needs {ends[0]} products, and {ends[1]}", "Every point was measured.", draw)
+
+
+def _tick_durations(axes: Axes) -> None:
+    low, high = axes.get_ylim()
+    ticks = [seconds for seconds in _ROUND_DURATIONS if low <= seconds <= high]
+    if len(ticks) < 2:
+        ticks = [seconds for seconds in axes.get_yticks() if low <= seconds <= high]
+    ticks = ticks[:: 1 + len(ticks) // 9]
+    axes.set_yticks(ticks, [format_duration(seconds) for seconds in ticks])
 
 
 def _forecast_keys(forecast: Forecast) -> list[Key]:
@@ -62,18 +76,16 @@ def _forecast_keys(forecast: Forecast) -> list[Key]:
     return keys
 
 
-def _draw_forecast(axes: Axes, forecast: Forecast, unit: Unit) -> None:
+def _draw_forecast(axes: Axes, forecast: Forecast) -> None:
     growth, ends = forecast.growth, (*forecast.growth.sizes, forecast.products)
     sizes = sorted({*ends, *(round(size) for size in np.geomspace(min(ends), max(ends), 40))})
     fits = [growth.predict(size) for size in sizes]
-    lows, estimates, highs = (
-        np.array([getattr(fit, k) for fit in fits]) / unit.size for k in ("low", "estimate", "high")
-    )
+    lows, estimates, highs = (np.array([getattr(fit, k) for fit in fits]) for k in ("low", "estimate", "high"))
     axes.fill_between(sizes, lows, highs, color=PALE_BLUE, alpha=0.6, linewidth=0)
     axes.plot(sizes, estimates, color=BLUE, linestyle="--")
     axes.plot(sizes, np.where([fit.extrapolated for fit in fits], np.nan, estimates), color=BLUE)
     if forecast.window_s:
-        axes.axhline(forecast.window_s / unit.size, color=RED, linestyle=":", linewidth=1.4)
+        axes.axhline(forecast.window_s, color=RED, linestyle=":", linewidth=1.4)
 
 
 def _forecast_title(forecast: Forecast) -> str:

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, to_hex
 
 from synctune.analysis.ranking import Result
 from synctune.analysis.verdict import format_objective
@@ -14,13 +14,25 @@ from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence, number
 from synctune.report.lettering import text_width
 from synctune.report.marks import Unit, swatch, unit_for
-from synctune.report.phrases import better, extremes, held_at, is_shown, on_workload, picked_ratio, sentences, times
-from synctune.report.sheet import Key, Sheet, short_number
+from synctune.report.phrases import (
+    assignments,
+    beats,
+    better,
+    extremes,
+    held_at,
+    is_shown,
+    on_workload,
+    picked_ratio,
+    sentences,
+    shortened,
+)
+from synctune.report.sheet import Key, Sheet, short_numbers
 from synctune.report.style import INK, MUTED, ORANGE, SMALL_SIZE
 
 _MOST_MAPS, _MOST_VALUES = 3, 50
-_SHADES = LinearSegmentedColormap.from_list("shades", ["#0b4f80", "#5ea9d8", "#eef4f9"])
-_TIE = {"marker": "o", "markersize": 6, "color": ORANGE, "markeredgecolor": "white", "markeredgewidth": 0.7, "ls": ""}
+_SHADES = LinearSegmentedColormap.from_list("shades", ["#2f93d1", "#9ccbea", "#f3f7fa"])
+"""Light enough throughout for dark numbers."""
+_TIE = {"marker": "o", "markersize": 5.5, "color": ORANGE, "markeredgecolor": INK, "markeredgewidth": 0.7, "ls": ""}
 _PICK = {**_TIE, "marker": "*", "markersize": 12}
 
 
@@ -53,23 +65,14 @@ def chart(evidence: Evidence) -> Chart | None:
     results = [result for grid in grids for result in grid.results]
     best, worst = extremes(results)
     unit = unit_for(info.objective, [worst.value])
-    picked = evidence.recommended.key if evidence.recommended else None
-    # A search's trials are too few to tie, and its confirmation decides.
-    tied = set() if evidence.advice.too_few else {tie.key for tie in evidence.advice.ties} - {picked}
-    marks = [("recommended", _PICK, {picked}), ("tied for best", _TIE, tied)]
-    marks = [mark for mark in marks if any(result.key in mark[2] for result in results)]
-    least, most = (math.log1p((result.value or 0) / ((best.value or 0) / 100 or 1)) for result in (best, worst))
-
-    def shade(result: Result) -> float:
-        # Over at least a factor of 1.5, so that noise does not look like a landscape.
-        return (math.log1p((result.value or 0) / ((best.value or 0) / 100 or 1)) - least) / max(most - least, 0.4)
+    marks = _marks(evidence, results)
+    shades = _shades(results)
 
     def draw(sheet: Sheet) -> None:
-        ends = [swatch(format_objective(info, r.value or 0), _SHADES(shade(r))) for r in (best, worst)]  # type: ignore[arg-type]
-        keys: list[Key] = [*ends, *((label, style) for label, style, _ in marks)]
-        sheet.legend(keys)
+        ends = [swatch(format_objective(info, r.value or 0), to_hex(_SHADES(shades[r.key]))) for r in (best, worst)]
+        sheet.legend([*ends, *(key for key, _ in marks)])
         for grid in grids:
-            _draw_grid(sheet, grid, unit, [shade(result) for result in grid.results], [mark[1:] for mark in marks])
+            _draw_grid(sheet, grid, unit, [shades[result.key] for result in grid.results], marks)
             if len(grids) > 1:
                 sheet.write(held_at(ranking, grid.results[0].config, [grid.across, grid.down]), SMALL_SIZE, MUTED)
                 sheet.y += 8
@@ -78,21 +81,36 @@ def chart(evidence: Evidence) -> Chart | None:
     top, bottom = extremes(first.results)
     ratio = picked_ratio(ranking, bottom, top, len(first.results))
     if is_shown(ratio):
-        cell = f"{first.across}={top.config[first.across]} with {first.down}={top.config[first.down]}"
-        title = f"{cell} is {times(ratio.estimate)} {better(info)} than the worst pairing"
+        title = f"{assignments(top.config, first.across, first.down)} {beats(info, ratio, top)} the worst pairing"
     else:
-        title = f"No pairing of {first.across} and {first.down} was shown to be {better(info)} than another"
+        title = f"No pairing of {shortened(first.across)} and {shortened(first.down)} was shown to beat another"
     held = held_at(ranking, top.config, [first.across, first.down]) if len(grids) == 1 else ""
     gaps = any(len(g.results) < len(g.values(g.across)) * len(g.values(g.down)) for g in grids)
-    reading = f"{unit.label} in each cell; darker is {better(info)}."
+    reading = f"{unit.label}; darker is {better(info)}."
     return Chart(
         title, sentences(reading, "Blank cells have no result." if gaps else "", held, on_workload(ranking)), draw
     )
 
 
-def _draw_grid(
-    sheet: Sheet, grid: _Grid, unit: Unit, shades: list[float], marks: list[tuple[dict[str, object], set[str | None]]]
-) -> None:
+def _marks(evidence: Evidence, results: list[Result]) -> list[tuple[Key, set[str]]]:
+    """Each mark that the maps need, with the configurations that carry it."""
+    drawn = {result.key for result in results}
+    picked = {evidence.recommended.key} if evidence.recommended else set()
+    ties = evidence.advice.ties
+    tied = set() if evidence.advice.too_few else {tie.key for tie in ties} - picked
+    marks = [(("recommended", _PICK), picked), (("tied for best" if len(ties) > 1 else "best", _TIE), tied)]
+    return [(key, carriers) for key, carriers in marks if carriers & drawn]
+
+
+def _shades(results: list[Result]) -> dict[str, float]:
+    """From 0 for the best towards 1, in proportion. The scale is never so short that noise looks like a landscape."""
+    values = np.array([result.value for result in results], float)
+    logs = np.log(values) if values.min() > 0 else np.log1p(values - values.min())
+    shades = (logs - logs.min()) / max(np.ptp(logs), math.log(1.5))
+    return {result.key: shade for result, shade in zip(results, shades.tolist(), strict=True)}
+
+
+def _draw_grid(sheet: Sheet, grid: _Grid, unit: Unit, shades: list[float], marks: list[tuple[Key, set[str]]]) -> None:
     columns, rows = grid.values(grid.across), grid.values(grid.down)
     sheet.write(grid.down, colour=MUTED, most_lines=2)
     height = min(38.0, 340 / len(rows))
@@ -102,18 +120,18 @@ def _draw_grid(
     corners = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
     squares = list(cells[:, None] + corners)
     axes.add_collection(PolyCollection(squares, facecolors=_SHADES(np.array(shades)), edgecolors="white"))
-    labels = [short_number(float(f"{(result.value or 0) / unit.size:.3g}")) for result in grid.results]
+    labels = short_numbers([float(f"{(result.value or 0) / unit.size:.3g}") for result in grid.results])
     roomy = height >= 22 and len(labels) <= 120 and all(text_width(label, 9) + 4 < width for label in labels)
     if roomy:
-        for (x, y), label, shade in zip(cells, labels, shades, strict=True):
-            axes.text(x, y, label, ha="center", va="center_baseline", size=9, color="white" if shade < 0.3 else INK)
+        for (x, y), label in zip(cells, labels, strict=True):
+            axes.text(x, y, label, ha="center", va="center_baseline", size=9, color="black")
     corner = np.array([0.5 - 8 / width, 0.5 - 8 / height]) if roomy else 0
-    for style, keys in marks:
+    for (_, style), keys in marks:
         at = cells[[result.key in keys for result in grid.results]] + corner
         axes.plot(at[:, 0], at[:, 1], **style)
     for set_ticks, values, room in ((axes.set_xticks, columns, width / 34), (axes.set_yticks, rows, height / 13)):
         step = math.ceil(1 / room)
-        set_ticks(range(0, len(values), step), [short_number(value) for value in values[::step]])
+        set_ticks(range(0, len(values), step), short_numbers(values[::step]))
     axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(-0.5, len(rows) - 0.5))
     axes.spines["bottom"].set_visible(False)
     axes.tick_params(axis="x", length=0, pad=6)

@@ -3,7 +3,7 @@
 from synctune.analysis.importance import importance
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
-from synctune.report.phrases import counted
+from synctune.report.phrases import counted, shortened
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import STRONG_BLUE
 
@@ -24,4 +24,4 @@ def chart(evidence: Evidence) -> Chart | None:
         f"How closely each setting marks out the best of {counted(len(searched), 'search trial')} (PED-ANOVA). "
         "This is an estimate without an interval: read close shares as equal."
     )
-    return Chart(f"The search points to {shares[0][0]} as the setting that matters most", note, draw)
+    return Chart(f"The search points to {shortened(shares[0][0])} as the setting that matters most", note, draw)

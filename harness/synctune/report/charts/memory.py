@@ -21,7 +21,7 @@ def chart(evidence: Evidence) -> Chart | None:
     unit = unit_for("wall_s", (result.mean("wall_s") for result in results))
     others = [result for result in results if result is not baseline and result is not recommended]
     groups: list[tuple[str, list[Result], dict[str, Any]]] = [
-        ("recommended", [r for r in results if r is recommended], {"marker": "*", "ms": 15, "color": ORANGE}),
+        ("recommended", [r for r in results if r is recommended], {"marker": "*", "ms": 13, "color": ORANGE}),
         ("baseline", [r for r in results if r is baseline], {"marker": "s", "ms": 8, "color": GREY, "mec": INK}),
         ("other configuration", thinned(others, _MOST_POINTS), {"marker": "o", "ms": 7, "color": BLUE, "alpha": 0.45}),
     ]
@@ -38,11 +38,9 @@ def chart(evidence: Evidence) -> Chart | None:
         axes.set_xlim(0, max(x for x, _ in trials) * 1.08)
         axes.set_ylim(0, max(y for _, y in trials) * 1.08)
 
-    peaks = [
-        f"{_megabytes(group[0]):,.0f} MB for the {label}" for label, group, _ in groups if group[0] not in others[:1]
-    ]
-    if len(peaks) == 2:
-        title = f"Memory peaks at {peaks[0]} run, and {peaks[1]}"
+    if baseline and recommended and _megabytes(baseline) and _megabytes(recommended):
+        before, after = _megabytes(baseline), _megabytes(recommended)
+        title = f"Peak memory is {before:,.0f} MB at the baseline, and {after:,.0f} MB once tuned"
     else:
         title = f"No configuration's memory peaks above {max(x for x, _ in trials):,.0f} MB"
     some = f"{len(shown)} of {len(trials):,} trials are shown." if len(shown) < len(trials) else ""

@@ -6,7 +6,7 @@ from synctune.records import config_key
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
 from synctune.report.marks import Spread, draw_bars, spread_keys, spread_of, swatch, unit_for
-from synctune.report.phrases import held_at, is_shown, on_workload, sentences
+from synctune.report.phrases import held_at, is_shown, on_workload, sentences, shortened
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import GREY, PALE_BLUE, PALE_GREY, PALE_ORANGE
 
@@ -40,9 +40,11 @@ def chart(evidence: Evidence) -> Chart | None:
 
     title = "No removal showed a proven saving"
     if proven := [removal for removal in removals if is_shown(removal.speedup)]:
-        title = f"Removing {proven[0].name} saves {_saving(evidence, proven[0])}, and loses {proven[0].gives_up}"
-    held = held_at(ranking, removals[0].kept.config, [] if removals[0].kept.removed else ["without"])
-    note = sentences("Each is removed alone; the savings need not add up.", held * one_context, on_workload(ranking))
+        title = f"Removing {shortened(proven[0].name)} saves {_saving(evidence, proven[0])}"
+        if len(removals) > 1:
+            title += f"; {len(proven)} of {len(removals)} removals show{'s' if len(proven) == 1 else ''} a saving"
+    held = held_at(ranking, removals[0].kept.config, []) if one_context else ""
+    note = sentences("Each is removed alone; the savings need not add up.", held, on_workload(ranking))
     return Chart(title, note, draw)
 
 

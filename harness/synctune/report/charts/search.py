@@ -1,6 +1,5 @@
 """How the search of `tune` progressed."""
 
-from itertools import accumulate
 from typing import Any
 
 from synctune.analysis.verdict import format_objective
@@ -25,7 +24,10 @@ def chart(evidence: Evidence) -> Chart | None:
     failed = [n for n, t in numbered if t.status != "ok" and not was_cut_off(t)]
     allowed = {trial.trial_id for result in evidence.widest.results if result.eligible for trial in result.trials}
     contenders = [(n, value) for n, value in ok if searched[n - 1].trial_id in allowed] or ok
-    records = list(dict.fromkeys(accumulate(contenders, lambda best, point: min(best, point, key=lambda p: p[1]))))
+    records = contenders[:1]
+    for n, value in contenders:
+        if value < records[-1][1]:
+            records.append((n, value))
     unit = unit_for(info.objective, (value for _, value in ok))
     baseline = evidence.baseline.value if evidence.baseline else None
     logarithmic = 0 < 10 * min(value for _, value in ok) < max(value for _, value in ok)
@@ -42,7 +44,9 @@ def chart(evidence: Evidence) -> Chart | None:
             )
         crosses: dict[str, Any] = {"marker": "x", "ms": 5, "color": RED, "ls": ""}
         sheet.legend([*(key for key, points in series if points), *([("failed or wrong", crosses)] if failed else [])])
-        axes = sheet.plot("Search trial (in order)", unit.label + ", logarithmic" * logarithmic)
+        axes = sheet.plot(
+            "Search trial (in order)", f"{unit.label}, on a logarithmic scale" if logarithmic else unit.label
+        )
         for (_, style), points in series:
             axes.plot([n for n, _ in points], [value / unit.size for _, value in points], **style)
         at = thinned(failed, _MOST_POINTS)
@@ -53,7 +57,8 @@ def chart(evidence: Evidence) -> Chart | None:
         else:
             axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
 
-    title = f"The search saw its best trial, {format_objective(info, records[-1][1])}, at {records[-1][0]:,} of {len(searched):,}"
+    at_trial, best = records[-1]
+    title = f"The search met its best, {format_objective(info, best)}, at trial {at_trial:,} of {len(searched):,}"
     note = sentences(
         "A best single trial is partly luck, so the verdict rests on fresh trials." if evidence.advice.explored else "",
         f"{_MOST_POINTS:,} trials of each kind are shown." if max(len(ok), len(cut_off)) > _MOST_POINTS else "",

@@ -4,7 +4,7 @@ from synctune.analysis.ranking import Result
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
 from synctune.report.marks import Spread, draw_bars, limits, spread_keys, swatch, unit_for
-from synctune.report.phrases import on_workload, sentences
+from synctune.report.phrases import on_workload, sentences, shortened
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import GREY, STRONG_BLUE
 from synctune.units import format_duration
@@ -15,7 +15,7 @@ _MOST_STAGES = 16
 def chart(evidence: Evidence) -> Chart | None:
     sides = {"baseline": evidence.baseline, "recommended": evidence.recommended}
     measured = {name: result for name, result in sides.items() if result}
-    named = f"Recommended: {evidence.recommended.name}." if evidence.recommended else ""
+    named = f"Recommended: {shortened(evidence.recommended.name, 200)}." if evidence.recommended else ""
     return compare(measured, sentences(named, on_workload(evidence.ranking)))
 
 
@@ -55,9 +55,16 @@ def compare(sides: dict[str, Result], note: str) -> Chart | None:
             draw_bars(axes, [y + offset for y in centres], series[side], [colours[side]] * len(rows), height=7)
         axes.set_xlim(*limits(spreads))
 
-    side, stages = next(iter(seconds.items()))
-    slowest = max(stages, key=lambda name: stages[name])
-    share = stages[slowest] / max(sum(stages.values()), sides[side].mean("wall_s") or 0)
+    slowest = {side: _slowest(sides[side], stages) for side, stages in seconds.items()}
+    side, (name, share) = next(iter(slowest.items()))
+    title = f"The {name} stage takes {share:.0%} of the {side} run"
+    if side == "baseline" and "recommended" in slowest:
+        title += "; once tuned, {} takes {:.0%}".format(*slowest["recommended"])
     some = f"The {len(shown)} longest of {len(names):,} stages." if len(shown) < len(names) else ""
-    title = f"The {slowest} stage takes {share:.0%} of the {side} run's time"
     return Chart(title, sentences("Mean elapsed time.", some, note), draw)
+
+
+def _slowest(result: Result, stages: dict[str, float]) -> tuple[str, float]:
+    """The longest stage, and its share of the whole."""
+    name = max(stages, key=lambda name: stages[name])
+    return shortened(name), stages[name] / max(stages[name], result.mean("wall_s") or sum(stages.values()))

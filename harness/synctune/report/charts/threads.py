@@ -4,21 +4,21 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from synctune.analysis.ranking import Ranking, Result
-from synctune.analysis.scaling import Scaling
+from synctune.analysis.ratios import Ratio
+from synctune.analysis.scaling import KNEE_SHARE, Scaling
 from synctune.records import RunInfo, changes_from
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence, along, number
 from synctune.report.marks import Spread, Unit, curve_key, draw_curve, limits, spread_keys, spread_of, unit_for
 from synctune.report.phrases import (
     assignments,
-    better,
+    beats,
     extremes,
     held_at,
     is_shown,
     on_workload,
     picked_ratio,
     sentences,
-    times,
     worse,
 )
 from synctune.report.sheet import Key, Sheet
@@ -31,8 +31,10 @@ def chart(evidence: Evidence) -> Chart | None:
     setting = ranking.thread_setting
     if not setting or not (slices := ranking.slices(setting)):
         return None
+    if info.kind == "tune" and not evidence.advice.threads:  # A search leaves chance neighbours, which make no curve.
+        return None
     groups = [along(group, setting) for group in slices if len(group) == len(slices[0])]
-    groups = groups if len(groups) <= len(SERIES) else groups[:1]
+    groups = groups if len(groups) <= len(SERIES) and info.kind != "tune" else groups[:1]
     main = groups[0]
     differing = {name for group in groups for name in changes_from(main[0].config, group[0].config)} - {setting}
     names = [assignments({k: v for k, v in g[0].config.items() if k in differing}) or "measured" for g in groups]
@@ -49,9 +51,11 @@ def chart(evidence: Evidence) -> Chart | None:
             curve_key(name, *style, line) for name, style, line in zip(names, SERIES, lines, strict=False)
         ]
         if fit:
-            keys.insert(1, ("its fitted curve (Universal Scalability Law)", {"color": BLUE, "ls": "--", "lw": 1.4}))
+            keys.append(("fit (Universal Scalability Law)", {"color": BLUE, "ls": "--", "lw": 1.4}))
         if knee:
-            keys.insert(2, (f"knee: 90% of the fitted peak, at {knee:.1f}", {"color": MUTED, "ls": ":", "lw": 1.2}))
+            keys.append(
+                (f"knee at {knee:.1f}: {KNEE_SHARE:.0%} of the fitted maximum", {"color": MUTED, "ls": ":", "lw": 1.2})
+            )
         sheet.legend([*keys, *spread_keys(spreads)])
         axes = sheet.plot(setting, label)
         if fit:
@@ -69,8 +73,12 @@ def chart(evidence: Evidence) -> Chart | None:
             axes.set_ylim(-top / 15, top * 1.05)
             sheet.tick_at(axes, every_count)
 
-    title = _title(info, ranking, main, setting) + (f" (at {names[0]})" if len(groups) > 1 else "")
-    return Chart(title, sentences(held_at(ranking, main[0].config, {setting, *differing}), on_workload(ranking)), draw)
+    note = sentences(
+        f"The finding{' and the fit are' if fit else ' is'} for {names[0]}." if len(groups) > 1 else "",
+        held_at(ranking, main[0].config, {setting, *differing}),
+        on_workload(ranking),
+    )
+    return Chart(_title(info, ranking, main, setting), note, draw)
 
 
 def _curves(info: RunInfo, ranking: Ranking, groups: list[list[Result]]) -> tuple[str, list[list[Spread]], float]:
@@ -101,12 +109,22 @@ def _counter_spread(result: Result, counter: str) -> Spread:
 
 
 def _title(info: RunInfo, ranking: Ranking, group: list[Result], setting: str) -> str:
-    best, worst = extremes(group)
-    gain, loss = (picked_ratio(ranking, result, best, len(group)) for result in (group[0], group[-1]))
-    top, fewest, most = (f"{setting}={result.config[setting]}" for result in (best, group[0], group[-1]))
-    if is_shown(gain):
-        again = f"; {most} is {worse(info)} again" if is_shown(loss) else ""
-        return f"{top} is {times(gain.estimate)} {better(info)} than {fewest}{again}"
-    if is_shown(loss := picked_ratio(ranking, worst, group[0], len(group))):
-        return f"{setting}={worst.config[setting]} is {times(loss.estimate)} {worse(info)} than {fewest}"
-    return f"Raising {setting} from {group[0].config[setting]} gave no proven gain"
+    """`group` is in order of threads."""
+
+    def loses(result: Result, to: Result) -> Ratio | None:
+        ratio = picked_ratio(ranking, result, to, len(group))
+        return ratio if is_shown(ratio) else None
+
+    def name(result: Result) -> str:
+        return assignments(result.config, setting)
+
+    (best, worst), fewest, most = extremes(group), group[0], group[-1]
+    if gain := loses(fewest, best):
+        title = f"{name(best)} {beats(info, gain, best)} {name(fewest)}"
+        if loses(most, best):
+            return f"{title}; {most.config[setting]} is {worse(info)} again"
+        enough = next(result for result in group if not loses(result, best))
+        return title if enough is most else f"{title}; no proven gain past {enough.config[setting]}"
+    if loss := loses(worst, fewest):
+        return f"{name(fewest)} {beats(info, loss, fewest)} {name(worst)}"
+    return f"Going above {name(fewest)} gave no proven gain"

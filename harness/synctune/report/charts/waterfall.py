@@ -1,11 +1,12 @@
 """From the baseline to the recommendation, lever by lever."""
 
+from synctune.analysis.attribution import Lever
 from synctune.analysis.ratios import Ratio
 from synctune.analysis.verdict import format_objective
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
 from synctune.report.marks import Spread, draw_bars, spread_keys, spread_of, swatch, unit_for
-from synctune.report.phrases import better, counted, is_shown, on_workload, sentences, times, worse
+from synctune.report.phrases import better, counted, factor, is_shown, on_workload, sentences, worse
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import GREY, ORANGE, PALE_BLUE, PALE_GREY, STRONG_BLUE
 
@@ -25,7 +26,7 @@ def chart(evidence: Evidence) -> Chart | None:
     spreads = [spread_of(ranking, first, info.objective, unit)]
     for lever in levers:
         ratio = ranking.comparison.ratio(lever.before.key, lever.after.key, len(levers))
-        colour, effect = _effect(ratio)
+        colour, effect = _effect(lever, ratio)
         added = [name for name in lever.after.removed if name not in lever.before.removed]
         detail = f"{effect}{outcomes[colour]}" + (f"; gives up {', '.join(added)}" if added else "")
         rows.append(Row(lever.name, format_objective(info, lever.after.value or 0), detail))
@@ -45,15 +46,16 @@ def chart(evidence: Evidence) -> Chart | None:
 
     steps = counted(len(levers), "step")
     if last.speedup and is_shown(last.speedup):
-        title = f"From {start} to {end} in {steps}: {times(last.speedup.estimate)} {better(info)}"
+        title = f"From {start} to {end} in {steps}: {factor(last.speedup, last)}{better(info)}"
     else:
         title = f"After {steps}, the result was not shown to be {better(info)} than the baseline"
     return Chart(title, sentences("Each step keeps those above it, and each was measured.", on_workload(ranking)), draw)
 
 
-def _effect(ratio: Ratio) -> tuple[str, str]:
+def _effect(lever: Lever, ratio: Ratio) -> tuple[str, str]:
+    """The bar's colour, and the factor where one is proven."""
     if is_shown(ratio):
-        return PALE_BLUE, f"{times(ratio.estimate)} "
+        return PALE_BLUE, factor(ratio, lever.after)
     if ratio.high is not None and ratio.high < 1 - 1e-9:
-        return ORANGE, f"{times(1 / ratio.estimate)} "
+        return ORANGE, factor(Ratio(1 / ratio.estimate, None, None), lever.before)
     return PALE_GREY, ""

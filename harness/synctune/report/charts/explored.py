@@ -1,0 +1,48 @@
+"""Where the search of `tune` looked: its configurations against each numeric setting, a panel each."""
+
+from typing import Any
+
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence, number
+from synctune.report.marks import DOTS, thinned, unit_for
+from synctune.report.phrases import assignments, sentences, shortened
+from synctune.report.sheet import Sheet
+from synctune.report.style import BLUE, INK, ORANGE
+
+_MOST_PANELS, _MOST_POINTS, _FEWEST_POINTS = 8, 300, 10
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    info, ranked = evidence.info, evidence.widest.ranked
+    settings = evidence.numeric_settings[:_MOST_PANELS]
+    if info.kind != "tune" or not settings or len(ranked) < _FEWEST_POINTS:
+        return None
+    count = max(3, min(len(ranked) // 10, 10))
+    leaders, rest = ranked[:count], thinned(ranked[count:], _MOST_POINTS)
+    picked = [evidence.recommended] if evidence.recommended else []
+    unit = unit_for(info.objective, (result.value for result in ranked))
+    styles: dict[str, dict[str, Any]] = {
+        "configuration": {**DOTS, "markersize": 4, "alpha": 0.35},
+        f"the leading {count}": {"marker": "o", "ms": 5, "color": BLUE, "ls": ""},
+        "recommended": {"marker": "*", "ms": 12, "color": ORANGE, "mec": INK, "mew": 0.7, "ls": ""},
+    }
+    layers = [(key, group) for key, group in zip(styles.items(), (rest, leaders, picked), strict=True) if group]
+
+    def draw(sheet: Sheet) -> None:
+        sheet.legend([key for key, _ in layers])
+        for setting, _ in zip(settings, sheet.columns(len(settings)), strict=True):
+            axes = sheet.plot(setting, unit.label, 210 if len(settings) == 1 else 120)
+            for (_, style), group in layers:
+                axes.plot([number(r, setting) for r in group], [(r.value or 0) / unit.size for r in group], **style)
+            axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
+            sheet.tick_at(axes, [number(result, setting) for _, group in layers for result in group])
+
+    def span(setting: str) -> str:
+        low, high = (end(leaders, key=lambda result: number(result, setting)).config for end in (min, max))
+        if low[setting] == high[setting]:
+            return assignments(low, setting)
+        return f"{shortened(setting)} from {low[setting]:g} to {high[setting]:g}"
+
+    title = f"The search's leading {count} have {' and '.join(map(span, settings[:2]))}"
+    some = f"{count + len(rest)} of {len(ranked):,} are shown." if count + len(rest) < len(ranked) else ""
+    return Chart(title, sentences("Nothing is held still: the other settings differ from point to point.", some), draw)
