@@ -65,8 +65,9 @@ def test_a_sample_is_recognised_and_has_every_artifact_that_it_names(sample):
 @EVERY_SAMPLE
 def test_a_sample_saved_by_a_german_spreadsheet_is_the_same_catalogue(sample, tmp_path):
     header, *rows = sample_rows(sample)
-    is_price = [bool(re.search("regular price|variant price|^price(?!_net)", name.lower())) for name in header]
+    is_price = [bool(re.search("price", name.lower())) for name in header]
     rows = [[cell.replace(".", ",") if price else cell for cell, price in zip(r, is_price, strict=True)] for r in rows]
+    header = [name.upper() for name in header]
     saved = [["Sortiment"], [], *(row[::-1] for row in [header, rows[0], [], *rows[1:]])]
     other = open_catalogue(save_rows(tmp_path / "saved.csv", saved, ";", "utf-16"))
     assert by_id(other) == by_id(open_catalogue(sample))
@@ -93,9 +94,9 @@ def test_shopify_rows_gather_under_their_handle():
         ("rain-jacket/L/Red", "L / Red", '{"Size":"L","Colour":"Red"}'),
     ]
     assert jacket["prices"] == [("RJ-M-RED", "", 89), ("rain-jacket/L/Red", "", 94.5)]
-    assert (len(jacket["resources"]), jacket["specifications"]) == (3, [("", "Tags", "rain, hiking")])
+    assert (len(jacket["resources"]), jacket["specifications"]) == (3, [("", "tags", "rain, hiking")])
     assert (jacket["description"], jacket["manufacturer"]) == ("<p>Taped seams.</p>\n<p>Two pockets.</p>", "Fjell")
-    assert (mug["variants"], mug["stock"], mug["specifications"]) == ([], [("", "default", 40)], [("", "SKU", "MUG-1")])
+    assert (mug["variants"], mug["stock"], mug["specifications"]) == ([], [("", "default", 40)], [("", "sku", "MUG-1")])
 
 
 def test_shopifys_newer_headers_read_like_the_older(tmp_path):

@@ -53,6 +53,16 @@ def test_lists_in_json_lines_arrive_as_lists(opened):
     assert (eight["classifications"], eight["resources"]) == (["[Sale]", "New"], [])
 
 
+def test_a_database_table_may_name_parents_by_its_own_key_and_have_no_skus(opened):
+    assert by_id(opened("id,sku,parent_id\n1,A,0\n2,B,1\n"))["A"]["variants"] == [("B", "", "{}")]
+    assert list(by_id(opened("id,sku\n1,\n2,\n"))) == ["1", "2"]
+
+
+def test_a_variant_of_another_manufacturer_is_reported(opened):
+    catalogue = opened("sku,parent,brand\nA,,\nA1,A,One\nA2,A,Two\nB,,Three\n")
+    assert (by_id(catalogue)["A"]["manufacturer"], [note.line for note in catalogue.notes]) == ("One", [4])
+
+
 def test_columns_can_be_given_their_roles(opened):
     product = by_id(opened("Stock list\nNr,Was,sku,Kosten\n1,Axe,x,5\n", id="nr", title="Was", price="Kosten"))["1"]
     assert (product["name"], product["prices"], product["specifications"]) == ("Axe", [("", "", 5)], [("", "sku", "x")])

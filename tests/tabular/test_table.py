@@ -111,6 +111,7 @@ def test_stray_quotes_do_not_swallow_the_rows_below(read, written, cell):
     [
         ("", "is empty"),
         (b"\x89PNG\x00\x01\x02", "not text"),
+        (b"id\n\x81\x8d\n", "save it again as UTF-8"),
         (b"PK\x03\x04 broken", "not a workbook"),
         (b"PAR1\x15 broken", "damaged"),
         ("<?xml version='1.0'?><rss/>", "XML"),
@@ -150,6 +151,7 @@ def test_an_empty_cell_is_null_and_anything_else_that_is_no_number_is_nan(read):
 
 def test_a_doubtful_number_is_settled_by_other_columns_or_refused(read):
     assert read("n;weight\n1.234;0,5\n").numbers("n").to_list() == [1234]
+    assert read('n,price\n1.200,"0,5"\n').numbers("n", whole=True).to_list() == [1200]
     assert read('id,n\na,"1,200"\n').numbers("n", whole=True).to_list() == [1200]
     with pytest.raises(InputError, match=r"line 3: n = '1\.234' could be"):
         read("id;n\na;7\nb;1.234\n").numbers("n")

@@ -64,7 +64,7 @@ def _sniff(text: bytes, known: Collection[str]) -> tuple[str, list[str], int, li
     # A header of one cell suits every separator. Taking none keeps the decimal commas below it whole.
     for separator in declared[1] if declared and declared[1].isascii() else NO_SEPARATOR + SEPARATORS:
         reader = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
-        numbered = [(row, reader.line_num) for row in islice(reader, HEADER_WITHIN_ROWS)]
+        numbered = [(row, reader.line_num) for row in islice(reader, HEADER_WITHIN_ROWS)] or [([], 1)]
         rows = [row for row, _ in numbered]
         merit, index = find_header(rows, known)
         readings.append((merit, (separator, *numbered[index], rows[index + 1 :])))
@@ -91,8 +91,7 @@ def _regular_pieces(path: Path, text: bytes, position: int, separator: str) -> I
         if end > position:
             position = end
             continue
-        line_start = text.rfind(b"\n", 0, position) + 1
-        start = max(line_start, text.rfind(separator.encode(), line_start, position) + 1)
+        start = max(written, *(text.rfind(edge, written, position) + 1 for edge in (b"\n", separator.encode())))
         opens_cell = not text[start:position].strip()
         quoted = next(filter(None, (form.match(text, position) for form in quoted_forms)), None) if opens_cell else None
         if quoted:

@@ -31,12 +31,14 @@ def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[
 
 def name_columns(cells: Sequence[str]) -> list[str]:
     """Distinct names: an unnamed column is 'column 3', and a second 'Price' is 'Price (2)'."""
-    names: dict[str, None] = {}
+    names: dict[str, str] = {}
     for number, cell in enumerate(cells, 1):
         name = base = unicodedata.normalize("NFC", " ".join(cell.split())) or f"column {number}"
+        if re.fullmatch(r"\*|\^.*\$", name):  # polars would take it for a pattern
+            name = base = f"({name})"
         repeat = 1
-        while name in names:
+        while name.casefold() in names:
             repeat += 1
             name = f"{base} ({repeat})"
-        names[name] = None
-    return list(names)
+        names[name.casefold()] = name
+    return list(names.values())

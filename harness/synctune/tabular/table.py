@@ -1,5 +1,6 @@
 """A CSV, TSV, .xlsx, JSON Lines or Parquet file as a frame of text, with the line that each row came from."""
 
+import logging
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,9 +18,11 @@ from synctune.tabular.source import Source
 from synctune.tabular.typed import open_json_lines, open_parquet, open_workbook
 
 OVERFULL = "more cells than the header has; put quotes round any cell that holds the separator"
-_PADDING = " \t\n\r\x00\xa0\u2007\u202f\u3000\ufeff"
+_COMBINING = r"[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"  # accents as macOS stores them
 _TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt(summe)?:?|totaa?le?:?", re.IGNORECASE)
 _UNIT = re.compile(r"[\[(].{1,12}[\])]|[-–%$€£¥]|[mµunk]?[smg]|sec(onds)?|[KMG]i?B|cm|pcs|EUR|USD|GBP")
+
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # what it would warn of is raised as an error
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,8 @@ class Table:
     def numbers_in(self, cells: pl.Series, *, whole: bool = False) -> pl.Series:
         """As `numbers`, for text cut out of a column, row for row."""
         numbers = cells.cast(pl.Float64, strict=False)
-        if numbers.null_count() > cells.null_count() or not self._point_is_decimal:
+        may_be_grouped = (whole or not self._point_is_decimal) and cells.str.contains(values.EITHER_MARK).any()
+        if numbers.null_count() > cells.null_count() or may_be_grouped:
             distinct = cells.drop_nulls().unique()
             bare = values.bare_numbers(distinct)
             parsed = values.parse_numbers(bare, self._decimal_mark(cells, distinct, bare, whole))
@@ -61,6 +65,15 @@ class Table:
     def times(self, header: str, *, need_clock: bool = False) -> pl.Series:
         """UTC times: null for a cell that is empty or no time, or that is only a date when `need_clock` is set."""
         cells = self.cells[header]
+        times = values.iso_times(cells)
+        if times is None:
+            times = self._local_times(cells, need_clock)
+        # A spreadsheet gives a date the time 00:00.
+        if need_clock and (times.dt.truncate("1d") == times).all():
+            return times.clear(len(times))
+        return times
+
+    def _local_times(self, cells: pl.Series, need_clock: bool) -> pl.Series:
         distinct = cells.drop_nulls().unique()
         readings = values.time_readings(distinct)
         day_first, month_first = readings["day_first"], readings["month_first"]
@@ -73,9 +86,7 @@ class Table:
             raise self._doubt(cells, doubtful, "could have the day or the month first; write dates as 2024-12-31")
         times = month_first.fill_null(day_first) if only_month else day_first.fill_null(month_first)
         if need_clock:
-            # A spreadsheet gives a date the time 00:00.
-            has_clock = readings["has_clock"] & (times.dt.truncate("1d") != times).any()
-            times = pl.select(pl.when(has_clock).then(times)).to_series()
+            times = pl.select(pl.when(readings["has_clock"]).then(times)).to_series()
         return cells.replace_strict(distinct, times, default=None, return_dtype=values.TIME)
 
     def _decimal_mark(self, cells: pl.Series, distinct: pl.Series, bare: pl.Series, whole: bool) -> str:
@@ -134,9 +145,9 @@ def read_table(
         raise InputError(f"{path} is damaged ({str(error).splitlines()[0][:200]}); export it again") from error
     if raw.overfull and not keep_overfull:
         raise InputError(f"{path}, line {raw.overfull[0]}: {OVERFULL}")
-    lines, blank, overfull, columns = raw.lines, raw.blank, raw.overfull, raw.cells.get_columns()
+    cells, lines, blank, overfull = _tidy(raw.cells), raw.lines, raw.blank, raw.overfull
     del raw
-    cells = pl.DataFrame([_tidy(columns.pop(0)).alias(source.headers[position]) for position in positions])
+    cells.columns = [source.headers[position] for position in positions]
     skipped = _not_data(cells, lines, blank)
     used = ~(blank | lines.is_in([line for line, _ in skipped]))
     if not used.all():
@@ -158,7 +169,7 @@ def _open(path: Path, known: Collection[str]) -> Source:
         raise InputError(f"{path} is empty; export it again")
     if re.search(rb"[\x00-\x08\x0e-\x19]", text[:200].lstrip().partition(b"\n")[0]):
         raise InputError(f"{path} is not text; give a CSV, .xlsx, JSON Lines or Parquet file, unpacked")
-    if re.match(rb'\s*(```\w*\s+)?(\{\s*["}]|\[\s*[{\]])', text):
+    if re.match(rb'\s*(?:(?:```|#|//).*\n\s*){0,50}(\{\s*["}]|\[\s*[{\]])', text):
         return open_json_lines(path, text)
     if re.match(rb"\s*<[?!a-zA-Z]", text):
         raise InputError(f"{path} holds XML or HTML; export it as CSV, .xlsx, JSON Lines or Parquet")
@@ -168,20 +179,30 @@ def _open(path: Path, known: Collection[str]) -> Source:
 def _utf8(path: Path) -> bytes:
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    if decoded.contains_replacement_characters and decoded.markup:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; unpack it, or save it again as UTF-8")
+    text = decoded.unicode_markup or ""
+    del decoded
     encoded = text.encode()
     del text
-    return encoded.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return encoded.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in encoded else encoded
 
 
-def _tidy(column: pl.Series) -> pl.Series:
-    if column.null_count() == len(column):
-        return column
-    if column.str.contains(f"^[{_PADDING}]|[{_PADDING}]$").any():
-        column = column.str.strip_chars(_PADDING)
-    if column.str.contains(r"[\u0300-\u036f\u1100-\u11ff\u3099\u309a]").any():  # accents as macOS stores them
-        column = column.str.normalize("NFC")
-    return column.replace("", None) if (column == "").any() else column
+def _tidy(cells: pl.DataFrame) -> pl.DataFrame:
+    """Most columns need nothing done, and finding that out is cheaper than copying them."""
+    every, size = pl.all(), pl.all().str.len_bytes()
+    measures = (every.str.strip_chars().str.len_bytes().sum(), size.sum(), every.str.len_chars().sum(), size.min())
+    columns = []
+    for column, trimmed, total, characters, shortest in zip(
+        cells, *(cells.select(measure).row(0) for measure in measures), strict=True
+    ):
+        if trimmed < total or shortest == 0 or (column.str.ends_with("\0")).any():
+            column = column.str.strip_chars_end("\0").str.strip_chars().replace("", None)
+        if characters < total and column.str.contains(_COMBINING).any():
+            column = column.str.normalize("NFC")
+        columns.append(column)
+    return pl.DataFrame(columns)
 
 
 def _not_data(cells: pl.DataFrame, lines: pl.Series, blank: pl.Series) -> list[tuple[int, str]]:

@@ -46,7 +46,7 @@ def open_json_lines(path: Path, text: bytes) -> Source:
 
     lines = (
         pl.scan_lines(text, name="text", row_index_name="line", row_index_offset=1)
-        .filter(pl.col("text").str.contains(r"\S") & ~pl.col("text").str.starts_with("```"))
+        .filter(~pl.col("text").str.contains(r"^\s*(?:$|```|#|//)"))
         .collect()
     )
 

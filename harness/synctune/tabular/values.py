@@ -50,6 +50,20 @@ _CLOCK = (
 _DATE = r"^(?<a>\d{1,4})(?<mark>[-/.])(?<b>\d{1,2})[-/.](?<c>\d{1,4})"
 
 
+def iso_times(cells: pl.Series) -> pl.Series | None:
+    """The quick way, for a column that is ISO 8601 throughout."""
+    first = cells.drop_nulls().head(1).str.extract(r"^\d{4}-\d\d-\d\d([T ])").drop_nulls()
+    for zone in ("", "Z", "%#z") if len(first) else ():
+        format = f"%Y-%m-%d{first[0]}%H:%M:%S%.f{zone}"
+        for attempt in (cells.drop_nulls().head(1), cells):
+            times = attempt.str.to_datetime(format, time_unit="us", time_zone="UTC", strict=False)
+            if times.null_count() > attempt.null_count():
+                break
+        else:
+            return times
+    return None
+
+
 def time_readings(cells: pl.Series) -> pl.DataFrame:
     """Each cell read `day_first` and `month_first`, in UTC where it names no zone, and whether it `has_clock`."""
     text = cells.str.normalize("NFKC").str.to_uppercase()

@@ -23,6 +23,7 @@ KEYS = {
 }
 """The field that tells apart the entries of each list."""
 PRODUCT_PARTS = ("classifications", "divisions", "relations")
+EXTRA_PARTS = (*PRODUCT_PARTS, "resources")
 
 ID, PRODUCT, IS_VARIANT = pl.col("id"), pl.col("product"), pl.col("is_variant")
 
@@ -40,6 +41,7 @@ def assemble(draft: Draft, notes: Notes) -> Iterator[pl.DataFrame]:
         within = PRODUCT.is_between(start, end, closed="left")
         here = places.filter(within)
         members = rows[here["index"]].with_columns(here["product"], here["is_variant"])
+        _note_other_manufacturers(members, notes)
         yield _nest(members, extras.filter(within), draft.entries)
 
 
@@ -73,6 +75,13 @@ def _places(rows: pl.DataFrame, notes: Notes) -> pl.DataFrame:
     )
 
 
+def _note_other_manufacturers(members: pl.DataFrame, notes: Notes) -> None:
+    named = members.select("line", "product", "manufacturer").drop_nulls()
+    named = named.with_columns(kept=pl.when(PRODUCT.ne_missing(PRODUCT.shift())).then("manufacturer").forward_fill())
+    reason = "the variant's manufacturer '{}' is not used; its product has '{}'"
+    notes.add(named.filter(pl.col("manufacturer") != pl.col("kept")), reason, "manufacturer", "kept")
+
+
 def _nest(members: pl.DataFrame, extras: pl.DataFrame, entries: Sequence[Entries]) -> pl.DataFrame:
     products, variants = members.filter(~IS_VARIANT), members.filter(IS_VARIANT)
     inherited = ("description", "manufacturer", "type")
@@ -86,9 +95,10 @@ def _nest(members: pl.DataFrame, extras: pl.DataFrame, entries: Sequence[Entries
     variant_id = pl.when(IS_VARIANT).then(ID).otherwise(pl.lit("")).alias("variant_id")
     owners = in_file.select("row", "product", variant_id)
     with_extras = pl.concat([owners, extras.select("row", "product", variant_id)])
+    in_file_order = with_extras.sort("product", "row")
     for part in KEYS:
         frames = [
-            _entries(source, with_extras if source.shared or part in (*PRODUCT_PARTS, "resources") else owners)
+            _entries(source, in_file_order if source.shared else with_extras if part in EXTRA_PARTS else owners)
             for source in entries
             if source.part == part and source.cells.null_count() < len(source.cells)
         ]
@@ -109,6 +119,8 @@ def _entries(source: Entries, owners: pl.DataFrame) -> pl.DataFrame:
         items = items.with_columns(label=source.labels.gather(owners["row"]))
     items = items.drop_nulls("item")
     if source.split is not None:
+        if source.part in PRODUCT_PARTS:  # variants often repeat their parent's cell
+            items = items.filter(PRODUCT.ne_missing(PRODUCT.shift()) | ITEM.ne_missing(ITEM.shift()))
         items = items.with_columns(item=source.split).explode("item")
         items = items.with_columns(ITEM.str.strip_chars()).filter(ITEM != "")
     owner = pl.lit("") if source.shared or source.part in PRODUCT_PARTS else pl.col("variant_id")

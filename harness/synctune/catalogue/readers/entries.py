@@ -72,9 +72,8 @@ def options_json(pairs: Iterable[tuple[pl.Expr, pl.Expr]]) -> pl.Expr:
 
 def variant_id_from(parent: pl.Expr, values: Iterable[pl.Expr]) -> pl.Expr:
     """An id for a variant that has none of its own: 'shirt/Red/M'."""
-    return pl.concat_str(
-        parent, *(value.str.replace_all("/", "//") for value in values), separator="/", ignore_nulls=True
-    )
+    escaped = [value.str.replace_all("/", "//") for value in values]
+    return parent + "/" + pl.concat_str(escaped, separator="/", ignore_nulls=True)
 
 
 def with_line_breaks(text: pl.Series) -> pl.Series:

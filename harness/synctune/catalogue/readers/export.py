@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from synctune.errors import InputError
 from synctune.tabular.table import Table
 
 TEXT_ROLES = ("id", "parent", "name", "description", "manufacturer", "type")
+MAX_CURRENCIES = 200
 _PRICE_IN_CURRENCY = r"(?:^|[,|;]\s*)(-?\d[\d.,\s']*)\s*{0}\b"
 
 
@@ -72,7 +74,7 @@ class Export:
         """A cell may name its currency, and hold several prices: '29.56 EUR,662 USD'."""
         codes = cells.str.extract_all(r"\d ?[A-Z]{3}\b").explode().drop_nulls().str.tail(3).unique().sort()
         found = []
-        for code in codes:
+        for code in codes.head(MAX_CURRENCIES):
             amounts = cells.str.extract(_PRICE_IN_CURRENCY.format(code)).str.strip_chars()
             found.append((amounts, pl.lit(code)))
         if found:
@@ -97,7 +99,20 @@ class Export:
         return Entries("stock", quantities, {"location": pl.lit(STOCK_LOCATION), "quantity": ITEM})
 
     def specifications(self, headers: Iterable[str], *, shared: bool = False) -> list[Entries]:
-        return [specification(header, self.column(header), shared=shared) for header in headers]
+        """Keys and numbers come out the same however a spreadsheet has respelt them."""
+        found = []
+        for header in headers:
+            cells = self.column(header)
+            if self._has_decimal_commas:
+                cells = cells.str.replace(r"^(-?\d+),(\d+)$", "${1}.${2}")
+            found.append(specification("_".join(header.casefold().split()), cells, shared=shared))
+        return found
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        """Judged by the prices alone, since 38,40 under another header may be a list."""
+        headers = [h for h in self.table.cells.columns if h == self.roles.get("price") or "price" in h.casefold()]
+        return any(self.column(header).str.contains(r"^\D*[\d.\s]+,\d\d?\D*$").any() for header in headers)
 
     def _note(self, cells: pl.Series, where: pl.Series, reason: str) -> None:
         rows = pl.DataFrame({"line": self.table.lines, "cell": cells}).filter(where & cells.is_not_null())

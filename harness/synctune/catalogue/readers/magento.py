@@ -69,11 +69,10 @@ def _one_row_a_sku(export: Export) -> pl.DataFrame:
     )
     if rows["id"].n_unique() == rows.height:
         return rows
+    of_any_scope = pl.col("manufacturer", "variations")
     outranked = (rank < rank.max().over("id")) | (view.is_not_null() & ~pl.struct("id", "rank").is_last_distinct())
     rows = rows.with_columns(
-        pl.col("manufacturer", "variations").fill_null(
-            pl.col("manufacturer", "variations").last(ignore_nulls=True).over("id")
-        ),
+        of_any_scope.fill_null(of_any_scope.last(ignore_nulls=True).over("id")),
         extra=outranked & pl.col("id").is_not_null(),
     )
     extras = rows.filter("extra").with_columns(view.fill_null("default"))
@@ -103,6 +102,13 @@ def _variants(export: Export, rows: pl.DataFrame) -> pl.DataFrame:
     return named.filter(pl.col("id").is_first_distinct()).select("line", "id", "parent", options=options)
 
 
+def _image(export: Export, role: str) -> pl.Series:
+    """Null where the column only repeats the base image, as it mostly does."""
+    cells = export[role]
+    is_new = (cells != "no_selection") & (cells.ne_missing(export["images"]) | (role == "images"))
+    return pl.select(pl.when(is_new).then(cells)).to_series()
+
+
 def _draft(export: Export) -> Draft:
     rows = _one_row_a_sku(export)
     variants = _variants(export, rows)
@@ -116,7 +122,7 @@ def _draft(export: Export) -> Draft:
         export.stock(export["stock"]),
         entries.categories(export["categories"], commas, ITEM.str.replace_many({"\\/": "/", "/": ">"}, leftmost=True)),
         entries.divisions(export["divisions"], commas),
-        *(entries.resources("image", export[role].replace("no_selection", None)) for role in IMAGES),
+        *(entries.resources("image", _image(export, role)) for role in IMAGES),
         entries.resources("image", export["additional_images"], commas),
         *(
             entries.relations(kind, export[role], commas, ITEM.str.replace("=.*", ""))

@@ -9,6 +9,7 @@ from synctune.catalogue.readers import entries
 from synctune.catalogue.readers.entries import ITEM, Entries, split_on
 from synctune.catalogue.readers.export import Draft, Export, Format, with_implied_parents
 from synctune.tabular.headers import header_key
+from synctune.tabular.table import find_column
 
 OPTIONS = ("color", "colour", "farbe", "couleur", "size", "grosse", "taille", "material", "pattern")
 _CURRENCIES = "EUR|USD|GBP|CHF|JPY|CNY|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|INR|BRL|MXN|ZAR|RUB|TRY"
@@ -23,7 +24,7 @@ def listed(cells: pl.Series, otherwise: pl.Expr) -> pl.Expr:
     """Splits a JSON array of text or numbers, as a JSON Lines or Parquet list arrives, or else by `otherwise`."""
     if not cells.str.starts_with("[").any():
         return otherwise
-    text = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
+    text = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|(?i:\\ud[89ab][0-9a-f][0-9a-f]\\ud[c-f][0-9a-f][0-9a-f]|\\u[0-9a-ce-f][0-9a-f]{3}|\\ud[0-7][0-9a-f][0-9a-f]))*"'
     member = rf"\s*(?:{text}|null|0|[1-9]\d{{0,17}})\s*"
     is_array = ITEM.str.contains(rf"^\[(?:{member}(?:,{member})*)?\]$")
     # The members of an array of objects are taken by their usual keys.
@@ -38,6 +39,11 @@ def rows_of(export: Export, options: Sequence[str] = OPTIONS, **columns: pl.Seri
     found = {name: export.column(header) for name in options if (header := export.table.find(name))}
     rows = export.rows(group=export["group"], **found, **columns)
     own_id, parent, group = pl.col("id"), pl.col("parent"), pl.col("group")
+    key = find_column(export.other_headers, "id", "product id", "entity id", "uuid")
+    if key and "parent" in export.roles:  # a database's table has SKUs, but names parents by its own key
+        keys = pl.DataFrame({"key": export.column(key), "id": rows["id"]}).drop_nulls().unique("key", keep="last")
+        if rows["parent"].is_in(keys["key"].implode()).sum() > rows["parent"].is_in(keys["id"].implode()).sum():
+            rows = rows.with_columns(parent.replace(keys["key"], keys["id"]))
     # Many systems write 0, or the row's own id, for "no parent".
     has_parent = parent.ne_missing(own_id) & (~parent.is_in(["0", "NULL", "null"]) | parent.is_in(own_id.implode()))
     rows = rows.with_columns(parent=pl.coalesce(group, pl.when(has_parent).then(parent)))

@@ -60,7 +60,12 @@ def _open(path: Path, columns: Mapping[str, str]) -> tuple[Export, Format | None
     table = read_table(path, [*known, *columns.values()], choose=choose, keep_overfull=True)
     if table.overfull and layout is None:
         raise InputError(f"{path}, line {table.overfull[0]}: {OVERFULL}")
-    return Export(table, roles), layout
+    export = Export(table, roles)
+    if layout is plain.FORMAT and len(table.lines) and export["id"].is_null().all():
+        # A SKU column that nobody fills in gives way to another key.
+        others = match_roles(export.other_headers, {"id": USUAL_NAMES["id"]}, given={})
+        export = Export(table, roles | others | given_roles(path, table.cells.columns, columns))
+    return export, layout
 
 
 def _draft(export: Export, layout: Format) -> Draft:

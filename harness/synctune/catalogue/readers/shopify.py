@@ -69,7 +69,7 @@ def _draft(export: Export) -> Draft:
     alone = rows.select(
         pl.when(~is_variant).then(pl.col(name).replace("Default Title", None)) for name in ("sku", *values)
     )
-    found = [entries.specification("SKU", alone["sku"])]
+    found = [entries.specification("sku", alone["sku"])]
     found += [entries.specification(rows[name], alone[value]) for name, value in zip(names, values, strict=True)]
 
     # Shopify lets variants share a SKU.

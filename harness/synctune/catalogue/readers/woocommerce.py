@@ -32,7 +32,7 @@ def _with_ids(rows: pl.DataFrame, values: Sequence[pl.Expr]) -> tuple[pl.DataFra
         parent=pl.when(is_variation).then(parent.str.replace(r"^(?i)id:\s*", "id:").fill_null(NO_PARENT)),
     )
     # Rows that share a SKU are still different things if they have different IDs, parents or options.
-    described = pl.when(parent.is_not_null()).then(entries.variant_id_from(parent, values))
+    described = entries.variant_id_from(parent, [*values, sku])
     identity = pl.coalesce(post, described, pl.lit(""))
     rows = rows.with_columns(shares_sku=sku.is_not_null() & (identity.n_unique().over("sku") > 1))
     own_sku = pl.when(~pl.col("shares_sku") | (parent.is_null() & post.is_null())).then(sku)
@@ -45,8 +45,7 @@ def _with_ids(rows: pl.DataFrame, values: Sequence[pl.Expr]) -> tuple[pl.DataFra
     )
     rows = rows.with_columns(parent.replace(references["reference"], references["id"]))
     derived = entries.variant_id_from(parent, [*values, sku])
-    derived = pl.when(derived == parent).then(parent + "/").otherwise(derived)
-    return rows.with_columns(id=pl.col("id").fill_null(pl.when(parent.is_not_null()).then(derived))), references
+    return rows.with_columns(id=pl.col("id").fill_null(derived)), references
 
 
 def _draft(export: Export) -> Draft:
