@@ -51,9 +51,7 @@ def importance(trials: Sequence[Trial], objective: str) -> dict[str, float]:
         for row, (_, score) in enumerate(scored)
     )
     evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=top)
-    shares = optuna.importance.get_param_importances(study, evaluator=evaluator, normalize=False)
-    total = sum(shares.values())
-    return {setting: share / total for setting, share in shares.items()} if total else {}
+    return optuna.importance.get_param_importances(study, evaluator=evaluator)
 
 
 def _scores(trials: Sequence[Trial], objective: str) -> list[tuple[Config, float]]:

@@ -1,4 +1,10 @@
-"""The gate's rule: a sequential test on the log ratios of shuffled pairs."""
+"""The gate's rule: a sequential test, by betting, on the log ratios of shuffled pairs.
+
+A coin decides which side of a pair runs first, so with unchanged code each log ratio is as likely to be positive as
+negative, whatever its size and whatever the machine is doing. A gambler who stakes on its sign therefore plays a fair
+game, and the chance that their wealth ever reaches 1 / alpha is at most alpha (Ville's inequality), however often
+anyone looks. docs/gate-and-search.md has the whole rule.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,15 +12,29 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.special import stdtrit
 
 from synctune.analysis.ratios import Ratio
+
+_ALPHA_STEADY = 0.008
+_ALPHA_OCCASIONAL = 0.002
+"""Together, the 1% of false alarms: for a slowdown in most trials, and for a large one in a few."""
+_ALPHA_PASS = 0.025
+_FEWEST_TO_PASS = 10
+"""The more pairs, the likelier that a slowdown in a minority of trials has shown itself."""
+_FLAT_STAKE = 0.9
+"""The share of the wealth that a gambler who ignores sizes stakes on each pair."""
+_LARGE = 0.25
+"""A pair this far from the limit, on the log scale, is an occasional slowdown or a burst of noise."""
+_LEAST_SCALE = 0.02
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
 class Judgement:
     verdict: Literal["pass", "slower", "inconclusive"]
     ratio: Ratio
-    """Candidate over base."""
+    """Candidate over base: the median pair, or the geometric mean where a few slow trials settle the verdict."""
     detectable: float | None
     """The smallest slowdown that these pairs could have shown, such as 0.06. None when they could show none."""
     pairs: int
@@ -22,22 +42,106 @@ class Judgement:
 
 
 def decide(log_ratios: Sequence[float], max_slowdown: float, comparisons: int, passable: int) -> Judgement:
-    limit = math.log1p(max_slowdown)
+    """The first verdict that the pairs reach, in order. Only the first `passable` of them can lead to a pass."""
     logs = np.asarray(log_ratios, dtype=float)
-    goal = math.log(100 * comparisons)
-    for n in range(1, len(logs) + 1):
-        x = np.sort(logs[:n])
-        k = math.floor((n * math.log(1.8) - goal) / math.log(9))
-        if k >= 0:
-            mid = float(np.median(x))
-            ratio = Ratio(math.exp(mid), math.exp(x[k]), math.exp(x[-1 - k]))
-            seen = max(math.expm1(mid - x[k]), max_slowdown)
-            if x[k] > 0 and mid > limit:
-                return Judgement("slower", ratio, seen, n)
-            if x[-1 - k] <= limit and 10 <= n <= passable:
-                return Judgement("pass", ratio, seen, n)
-            if n == len(logs):
-                return Judgement("inconclusive", ratio, seen, n)
-    return Judgement(
-        "inconclusive", Ratio(math.exp(np.median(logs)) if len(logs) else 1.0, None, None), None, len(logs)
+    if not len(logs):
+        return Judgement("inconclusive", Ratio(1.0, None, None), None, 0)
+    rule = _Rule(math.log1p(max_slowdown) + _ROUNDING, comparisons)
+    above, below = rule.shown_above(logs, 0.0), rule.shown_below(logs, rule.limit)
+    occasional = rule.shown_occasional(logs)
+    below[: rule.fewest_to_pass - 1] = False
+    for last in np.flatnonzero(above | below | occasional):
+        seen = logs[: last + 1]
+        median = np.median(seen)
+        if above[last] and median > rule.limit:
+            return rule.judgement("slower", seen)
+        if occasional[last] and seen.mean() > rule.limit and (rule.mean_ratio(seen).low or 0) > 1:
+            return rule.judgement("slower", seen, by_mean=True)
+        if below[last] and last < passable and median <= rule.limit and rule.mean_is_tame(seen):
+            return rule.judgement("pass", seen)
+    return rule.judgement("inconclusive", logs, by_mean=bool(below[-1]) and not rule.mean_is_tame(logs))
+
+
+@dataclass(frozen=True)
+class _Rule:
+    """The `shown` methods answer for every prefix of the pairs at once."""
+
+    limit: float
+    comparisons: int
+
+    @property
+    def scale(self) -> float:
+        return max(self.limit, _LEAST_SCALE)
+
+    @property
+    def fewest_to_pass(self) -> int:
+        """Enough for the flat stake alone to show a slowdown: a job that could see none does not pass."""
+        wins = math.log(3 * self.comparisons / _ALPHA_STEADY) / math.log1p(_FLAT_STAKE)
+        return max(_FEWEST_TO_PASS, math.ceil(wins))
+
+    def shown_above(self, logs: np.ndarray, level: float) -> np.ndarray:
+        return _log_wealth(logs - level, 2 * self.scale) >= math.log(self.comparisons / _ALPHA_STEADY)
+
+    def shown_below(self, logs: np.ndarray, level: float) -> np.ndarray:
+        # A job passes only if every configuration does, so more of them cannot make a wrong pass likelier.
+        return _log_wealth(level - logs, self.scale) >= -math.log(_ALPHA_PASS)
+
+    def shown_occasional(self, logs: np.ndarray) -> np.ndarray:
+        large = np.abs(logs) > self.limit + _LARGE
+        wealth: np.ndarray = np.log1p(_FLAT_STAKE * np.sign(logs) * large).cumsum()
+        return wealth >= math.log(self.comparisons / _ALPHA_OCCASIONAL)
+
+    def mean_is_tame(self, logs: np.ndarray) -> bool:
+        """Signs are blind to a few very slow trials. The mean is not, but it is noisy, so it gets twice the room."""
+        mean = logs.mean()
+        return bool(mean <= self.limit + self.scale - 2 * _standard_error(logs))
+
+    def mean_ratio(self, logs: np.ndarray) -> Ratio:
+        mean, margin = logs.mean(), stdtrit(len(logs) - 1, 1 - 0.025 / self.comparisons) * _standard_error(logs)
+        return Ratio(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
+
+    def judgement(
+        self, verdict: Literal["pass", "slower", "inconclusive"], logs: np.ndarray, by_mean: bool = False
+    ) -> Judgement:
+        median = float(np.median(logs))
+        if verdict == "inconclusive" and len(logs) < self.fewest_to_pass:
+            return Judgement(verdict, Ratio(math.exp(median), None, None), None, len(logs))
+        low = self._bound(logs, median, float(logs.min()) - _ROUNDING, 0.0)
+        high = self._bound(logs, median, float(logs.max()) + _ROUNDING, self.limit)
+        ratio = self.mean_ratio(logs) if by_mean else Ratio(math.exp(median), math.exp(low), math.exp(high))
+        return Judgement(verdict, ratio, round(math.expm1(max(median - low, self.limit)), 6), len(logs))
+
+    def _bound(self, logs: np.ndarray, inside: float, outside: float, first: float) -> float:
+        """Bisect for the level nearest the median that the pairs rule out.
+
+        The level that the verdict tested comes first, so that the interval agrees with the verdict.
+        """
+        shown = self.shown_above if outside < inside else self.shown_below
+        level = first if min(inside, outside) < first < max(inside, outside) else (inside + outside) / 2
+        if abs(inside - outside) < 2 * _ROUNDING:
+            return inside
+        while abs(inside - outside) > 1e-4 or level == first:
+            inside, outside = (inside, level) if shown(logs, level)[-1] else (level, outside)
+            level = (inside + outside) / 2
+        return outside
+
+
+def _log_wealth(differences: np.ndarray, expected: float) -> np.ndarray:
+    """The mean wealth of three gamblers who bet that each difference is positive, after each bet.
+
+    A stake may depend on the size of the difference, since that says nothing of its sign in a fair game.
+    """
+    size = np.abs(differences) / expected
+    stakes = np.stack(
+        [
+            np.full(len(size), _FLAT_STAKE),  # Wins soonest on a quiet machine.
+            np.where(size > 2, 0.25, 0.95 * np.minimum(size / 0.9, 1)),  # Holds back on pairs that a burst has hit.
+            0.5 * np.minimum(size / 0.4, 1),  # Survives steady noise.
+        ]
     )
+    wealths = np.log1p(stakes * np.sign(differences)).cumsum(axis=1)
+    return np.asarray(np.logaddexp.reduce(wealths) - math.log(len(stakes)))
+
+
+def _standard_error(logs: np.ndarray) -> float:
+    return float(logs.std(ddof=1)) / math.sqrt(len(logs))

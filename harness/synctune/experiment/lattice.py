@@ -4,13 +4,14 @@ import itertools
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
 from synctune.analysis.ranking import removals
 from synctune.experiment.space import Grid, Range
-from synctune.records import Config, Value, changes_from
+from synctune.records import Config, Value, changes_from, config_key
 
 RANGE_STEPS = 100
 """A range is cut into this many steps, so that near-equal values are one configuration and their trials pool."""
@@ -31,7 +32,7 @@ class Axis:
             return None
         return self.values.index(value) + (self.values.count(value) - 1) // 2
 
-    @property
+    @cached_property
     def positions(self) -> list[int]:
         """One for each distinct value."""
         return [index for index, value in enumerate(self.values) if self.position(value) == index]
@@ -44,16 +45,22 @@ class Lattice:
         self.axes = [axis for axis in axes if len(axis.positions) > 1]
         self._fixed = {**baseline, **{axis.setting: axis.values[0] for axis in axes if axis.values}}
         self.size = math.prod(len(axis.positions) for axis in self.axes)
+        self._located: dict[str, Point | None] = {}
 
     def config(self, point: Point) -> Config:
         return self._fixed | {axis.setting: axis.values[index] for axis, index in zip(self.axes, point, strict=True)}
 
-    def locate(self, config: Config) -> Point | None:
-        """None for a configuration that this grid does not hold."""
-        point = tuple(index for axis in self.axes if (index := axis.position(config.get(axis.setting))) is not None)
-        if len(point) < len(self.axes) or self.config(point) != config:
-            return None
-        return point
+    def locate(self, config: Config, key: str | None = None) -> Point | None:
+        """None for a configuration that this grid does not hold. Give its `config_key` if that is at hand."""
+        key = key or config_key(config)
+        if key not in self._located:
+            point = tuple(at for axis in self.axes if (at := axis.position(config.get(axis.setting))) is not None)
+            self._located[key] = point if len(point) == len(self.axes) and self.config(point) == config else None
+        return self._located[key]
+
+    def snap(self, point: Point) -> Point:
+        """The one point that stands for this point's configuration."""
+        return tuple(axis.position(axis.values[at]) or 0 for axis, at in zip(self.axes, point, strict=True))
 
     def points(self) -> Iterator[Point]:
         return itertools.product(*(axis.positions for axis in self.axes))

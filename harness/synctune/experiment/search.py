@@ -1,24 +1,43 @@
 """Which trial `tune` runs next: explore, race the leaders, then confirm the winner against the baseline.
 
 Each request is worked out from the trials so far, so a resumed run carries on where it stopped.
+docs/gate-and-search.md describes the method.
 """
 
 import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Literal
 
+from scipy.special import stdtrit
+
+from synctune.analysis.ranking import NEAR_FASTEST
 from synctune.errors import InputError
+from synctune.experiment.allowance import Allowance
 from synctune.experiment.lattice import Lattice
-from synctune.experiment.proposals import propose
+from synctune.experiment.proposals import opening, propose
 from synctune.experiment.space import Grid
-from synctune.experiment.standings import Standing, pool
+from synctune.experiment.standings import Estimate, Terrain, noise_of, pool
+from synctune.limits import MAX_TRIALS
 from synctune.records import Config, Trial, config_key
 
 FEWEST_TRIALS = 4
 """Two rounds of the baseline and one rival: the least that gives an interval."""
+_BASELINE_FIRST_FROM = 12
+"""With fewer trials than this, the baseline is measured in the confirmation alone."""
+_OPENING_TRIALS = 4
+_RACE_SHARE = 0.15
+"""The last part of the search, in which the leaders are repeated."""
+_NEGLIGIBLE = 0.01
+"""A rival that cannot be faster than the leader by more than this is not worth a trial."""
+_MOST_REPEATS = 10
+_MOST_FINALISTS = 3
+_CUTOFF = 3.0
+_CUTOFF_GRACE_S = 0.25
+"""A trial is stopped at three times the leader's time, but never so soon that one hiccup would do it."""
+_GIVE_UP_AFTER = 20
+"""When so many trials have run and none was ok, the fault is not in the settings."""
 
 
 @dataclass(frozen=True)
@@ -44,33 +63,163 @@ class Search:
     ) -> None:
         if max_trials is not None and max_trials < FEWEST_TRIALS:
             raise InputError(f"--max-trials {max_trials} cannot confirm a winner; give at least {FEWEST_TRIALS}")
-        self._lattices = [lattice for g in grids if (lattice := Lattice(g, baseline, may_omit)).varies(baseline)]
-        if not self._lattices:
+        lattices = [Lattice(grid, baseline, may_omit) for grid in grids]
+        self.lattices = [lattice for lattice in lattices if lattice.varies(baseline)]
+        if not self.lattices:
             raise InputError("[sweep] holds nothing but the baseline and removals outside may_omit; add values to try")
-        self._baseline, self._objective, self._seed = baseline, objective, seed
-        self._max_trials, self._budget_s = max_trials or math.inf, budget_s or math.inf
+        self.baseline, self.objective, self.seed = baseline, objective, seed
+        self._max_trials = max_trials or MAX_TRIALS
+        self._budget_s = math.inf if budget_s is None else budget_s
+        self._first_call: tuple[int, float] | None = None
 
     def next(self, trials: Sequence[Trial], elapsed_s: float) -> Request | None:
-        """None ends the run."""
-        rng = random.Random(f"{self._seed} {len(trials)}")
-        standings = pool([trial for trial in trials if trial.phase == "search"], self._objective)
-        confirming = [trial for trial in trials if trial.phase == "confirm"]
-        left = min(
-            self._max_trials - len(trials),
-            (self._budget_s - elapsed_s) * len(trials) / (elapsed_s or 1e-9) if trials else math.inf,
-        )
-        if not confirming and left > 6:
-            config = propose(rng.choice(self._lattices), standings, rng) if trials else self._baseline
-            if config:
-                return Request(config, "search")
-        turn, done = divmod(len(confirming), 2)
-        if turn >= 3 or len(trials) >= self._max_trials:
+        """None ends the run. Raises InputError as soon as it is plain that the budget can confirm nothing."""
+        allowance = Allowance(trials, elapsed_s, self._overhead_s(trials, elapsed_s), self._max_trials, self._budget_s)
+        if allowance.trials_left <= 0 or (len(trials) >= _GIVE_UP_AFTER and all(t.status != "ok" for t in trials)):
             return None
-        rivals = [s for s in standings if s.sound and s.key != config_key(self._baseline)]
-        rival = (
-            min(rivals, key=lambda s: s.score).config
-            if rivals
-            else self._lattices[0].config(next(self._lattices[0].points()))
-        )
-        order = random.Random(f"{self._seed} round {turn}").sample([self._baseline, rival], 2)
-        return Request(order[done], "confirm", turn)
+        if len(trials) <= 1 and allowance.rounds_left(self.baseline, self.baseline) < 1:
+            needed = math.ceil(elapsed_s + 8 * allowance.cost_s(self.baseline)) + 1
+            raise InputError(
+                f"--budget {self._budget_s:g}s cannot confirm a winner: {elapsed_s:.1f}s went on the start; "
+                f"give at least {needed}s"
+            )
+        if not trials and self._max_trials >= _BASELINE_FIRST_FROM:
+            return Request(self.baseline, "search")
+        step = _Step(self, allowance)
+        return (None if step.confirming else step.search()) or step.confirm()
+
+    def _overhead_s(self, trials: Sequence[Trial], elapsed_s: float) -> float:
+        """From the trials since the first call if there are any, which leaves out the time spent on set-up."""
+        count, since_s = self._first_call = self._first_call or (len(trials), elapsed_s)
+        if count >= len(trials):
+            count, since_s = 0, 0.0
+        timed_s = sum(trial.wall_s or 0.0 for trial in trials[count:])
+        return max(elapsed_s - since_s - timed_s, 0.0) / (len(trials) - count) if trials else 0.0
+
+
+class _Step:
+    """One decision, and what is known when it is taken."""
+
+    def __init__(self, search: Search, allowance: Allowance) -> None:
+        self._search, self._allowance, self._baseline = search, allowance, search.baseline
+        trials = allowance.trials
+        self.confirming = [trial for trial in trials if trial.phase == "confirm"]
+        standings = pool([trial for trial in trials if trial.phase == "search"], search.objective)
+        self._noise = noise_of(standings, search.objective)
+        self._terrains = [Terrain(lattice, standings, self._noise) for lattice in search.lattices]
+        estimates = {
+            s.key: Estimate(s, s.score, self._noise / math.sqrt(len(s.logs)))
+            for s in standings
+            if s.sound and s.config == self._baseline
+        } | {e.standing.key: e for terrain in self._terrains for e in terrain.estimates.values() if e.standing.sound}
+        # Of two that look alike, the better known comes first.
+        self._ranked = sorted(estimates.values(), key=lambda estimate: estimate.mean + estimate.error / 2)
+        self._rivals = [estimate for estimate in self._ranked if estimate.standing.config != self._baseline]
+        statuses = {trial.status for trial in trials if trial.config == self._baseline}
+        self._baseline_works = not statuses or ("ok" in statuses and "wrong" not in statuses)
+
+    def search(self) -> Request | None:
+        """None when it is time to confirm."""
+        allowance = self._allowance
+        rival = self._rivals[0].standing.config if self._rivals else {}
+        rounds = self._rounds_to_reserve(rival)
+        reserved = [rival] * rounds + [self._baseline] * (rounds if self._baseline_works else 1)
+        room = allowance.trials_beside(reserved)
+        if room < 1:
+            return None
+        if room <= _RACE_SHARE * (room + len(allowance.trials)) and (contender := self._contender()):
+            return Request(contender, "search")
+        if config := self._untried():
+            return Request(config, "search", cutoff_s=self._cutoff_s(reserved))
+        contender = self._contender()
+        return Request(contender, "search") if contender else None
+
+    def confirm(self) -> Request | None:
+        """Whole rounds for as long as the budget lasts. Their number never depends on the times they measure."""
+        turn = max((trial.round or 0 for trial in self.confirming), default=0)
+        entrants = self._finalists(turn)
+        most_rounds = _MOST_REPEATS if entrants and self._noise > _NEGLIGIBLE / 10 else 3
+        if self._baseline_works or all(trial.config != self._baseline for trial in self.confirming):
+            entrants.append(self._baseline)
+        done = [trial.config for trial in self.confirming if trial.round == turn]
+        waiting = [config for config in entrants if config not in done]
+        if not waiting:
+            if not entrants or turn + 1 >= most_rounds or self._allowance.rounds_left(*entrants) < 1:
+                return None
+            turn, waiting = turn + 1, entrants
+        return Request(min(waiting, key=lambda c: self._rng(turn, config_key(c)).random()), "confirm", turn)
+
+    def _rng(self, *purpose: object) -> random.Random:
+        return random.Random(repr((self._search.seed, *purpose)))
+
+    def _rounds_to_reserve(self, rival: Config) -> int:
+        """A small share of the budget, or up to a quarter of it when the gain is small beside the noise."""
+        in_all = self._allowance.rounds_in_all(self._baseline, rival)
+        if in_all < 6:
+            return 2
+        rounds = min(max(3, int(0.07 * in_all) + 1), _MOST_REPEATS)
+        baseline = next((e for e in self._ranked if e.standing.config == self._baseline), None)
+        gain = baseline.mean - self._rivals[0].mean if baseline and self._rivals else 0.0
+        while gain > math.log(NEAR_FASTEST) and rounds + 1 <= min(in_all / 4, _MOST_REPEATS):
+            if stdtrit(rounds - 1, 0.975) * self._noise * math.sqrt(2 / rounds) < 0.7 * gain:
+                break
+            rounds += 1
+        return rounds
+
+    def _untried(self) -> Config | None:
+        """Open every grid, then favour the grids with the best results."""
+        seen = [self._baseline, *(trial.config for trial in self.confirming)]
+        unfinished = []
+        for number, terrain in sorted(enumerate(self._terrains), key=lambda entry: len(entry[1].tried)):
+            lattice = terrain.lattice
+            taken = {*terrain.tried, *(point for config in seen if (point := lattice.locate(config)) is not None)}
+            count = math.ceil(_OPENING_TRIALS / len(self._terrains))
+            for point in opening(lattice, self._baseline, count, self._rng("opening", number)):
+                if point not in taken:
+                    return lattice.config(point)
+            if len(taken) < lattice.size:
+                unfinished.append((terrain, taken))
+        if not unfinished:
+            return None
+        unfinished.sort(key=lambda entry: min((e.mean for e in entry[0].estimates.values()), default=math.inf))
+        rng = self._rng(len(self._allowance.trials))
+        [(terrain, taken)] = rng.choices(unfinished, [1 / place**2 for place in range(1, len(unfinished) + 1)])
+        return terrain.lattice.config(propose(terrain, taken, rng))
+
+    def _contender(self) -> Config | None:
+        """The one that could be fastest, of the leader and those that might still beat it. None once none might."""
+        if len(self._ranked) < 2:
+            return None
+        leader = self._ranked[0]
+        racing = [
+            e for e in self._ranked[1:] if e.mean - leader.mean + _NEGLIGIBLE < 2 * math.hypot(e.error, leader.error)
+        ]
+        if racing or len(leader.standing.logs) < 2:
+            racing.append(leader)
+        racing = [estimate for estimate in racing if len(estimate.standing.logs) < _MOST_REPEATS]
+        return min(racing, key=lambda e: e.mean - 2 * e.error).standing.config if racing else None
+
+    def _cutoff_s(self, reserved: Sequence[Config]) -> float | None:
+        if self._search.objective != "wall_s" or not self._ranked:
+            return None
+        allowance = self._allowance
+        leader_s = allowance.wall_s(self._ranked[0].standing.config)
+        spare_s = allowance.seconds_left - allowance.cost_s(*reserved) - allowance.overhead_s
+        return max(min(_CUTOFF * leader_s, spare_s), leader_s + _CUTOFF_GRACE_S, 1.25 * leader_s)
+
+    def _finalists(self, turn: int) -> list[Config]:
+        """The winner, and its near ties if the budget is ample. One that goes wrong makes way for the next."""
+        entered = {config_key(t.config): t.config for t in self.confirming if t.config != self._baseline}
+        faulty = {standing.key for standing in pool(self.confirming, self._search.objective) if not standing.sound}
+        finalists = {key: config for key, config in entered.items() if key not in faulty}
+        reserves = [estimate for estimate in self._rivals if estimate.standing.key not in faulty]
+        if turn == 0 or not finalists:
+            for estimate in reserves[:_MOST_FINALISTS]:
+                line_up = [self._baseline, *finalists.values(), estimate.standing.config]
+                near = estimate.mean - reserves[0].mean <= math.log(NEAR_FASTEST)
+                if estimate is reserves[0] or (near and self._allowance.rounds_left(*line_up) >= _MOST_REPEATS):
+                    finalists[estimate.standing.key] = estimate.standing.config
+        # With no trials to spare for a search, or none that worked, the confirmation tries a configuration itself.
+        if not finalists and not entered and (untried := self._untried()):
+            return [untried]
+        return list(finalists.values())

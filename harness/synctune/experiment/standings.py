@@ -1,29 +1,51 @@
-"""What a search has learnt so far: its trials, pooled by configuration."""
+"""What a search has learnt so far: its trials, pooled by configuration and among neighbours."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+import numpy as np
+
+from synctune.experiment.lattice import Lattice, Point
 from synctune.records import Config, Trial, config_key
 
-_ASSUMED_NOISE = 0.05
-"""The standard deviation of a logarithm, which counts as one repeat until there are real ones."""
+_MEASURED = ("wall_s", "cpu_s", "peak_rss_mb")
+_ASSUMED_NOISE = 0.06
+"""The standard deviation of a measured logarithm. It counts as one repeat among the real ones."""
+_HOPELESS = math.log(3)
+"""How much slower than this a configuration is says nothing about where the best one lies."""
+_REMEMBERED = 60
+"""So many of the best and so many of the latest configurations are pooled, which bounds the cost of a step."""
+_REACH = 0.5
+"""The share of an ordered axis over which configurations resemble each other."""
+_QUIRK = 0.03
+"""How far a configuration's true logarithm strays from what its neighbours predict."""
 
 
 @dataclass
 class Standing:
+    """One configuration's trials."""
+
     config: Config
     key: str
     logs: list[float] = field(default_factory=list)
-    """Of the objective. A trial that was stopped counts at the time it was stopped."""
-    seconds: list[float] = field(default_factory=list)
+    """Of the objective. A trial that was cut off counts at the time it was stopped."""
     sound: bool = True
     """Every trial was ok, so it may win."""
 
     @property
     def score(self) -> float:
         return fmean(self.logs) if self.logs else math.inf
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A configuration's true logarithm, as far as it is known."""
+
+    standing: Standing
+    mean: float
+    error: float
 
 
 def pool(trials: Sequence[Trial], objective: str) -> list[Standing]:
@@ -36,14 +58,65 @@ def pool(trials: Sequence[Trial], objective: str) -> list[Standing]:
         standing = standings.setdefault(key, Standing(trial.config, key))
         value = trial.metric(objective)
         standing.sound &= trial.status == "ok" and value is not None
-        standing.seconds.append(trial.wall_s or 0.0)
         if value is not None and (trial.status == "ok" or (trial.status == "timeout" and objective == "wall_s")):
             standing.logs.append(math.log(max(value, 0) + shift))
     return list(standings.values())
 
 
-def noise(standings: Sequence[Standing]) -> float:
-    """The standard deviation of one trial's logarithm, from the repeats."""
-    repeated = [standing for standing in standings if standing.sound and len(standing.logs) > 1]
-    squares = sum((log - standing.score) ** 2 for standing in repeated for log in standing.logs)
-    return math.sqrt((_ASSUMED_NOISE**2 + squares) / (1 + sum(len(standing.logs) - 1 for standing in repeated)))
+def noise_of(standings: Sequence[Standing], objective: str) -> float:
+    """The standard deviation of one trial's logarithm. A counter is exact until its repeats differ."""
+    repeated = [standing.logs for standing in standings if standing.sound and len(standing.logs) > 1]
+    squares = sum(float(np.var(logs)) * len(logs) for logs in repeated) + _ASSUMED_NOISE**2 * (objective in _MEASURED)
+    return math.sqrt(squares / (1 + sum(len(logs) - 1 for logs in repeated)))
+
+
+class Terrain:
+    """One lattice's results, smoothed by kriging: a lucky trial among slow neighbours is believed less."""
+
+    def __init__(self, lattice: Lattice, standings: Sequence[Standing], noise: float) -> None:
+        self.lattice = lattice
+        self.tried = {point: s for s in standings if (point := lattice.locate(s.config, s.key)) is not None}
+        by_score = sorted(self.tried, key=lambda point: (not self.tried[point].sound, self.tried[point].score))
+        kept = {*by_score[:_REMEMBERED], *list(self.tried)[-_REMEMBERED:]}
+        self._points = [point for point in self.tried if point in kept]
+        self.estimates: dict[Point, Estimate] = {}
+        """Empty until some configuration is sound."""
+        if not any(standing.sound for standing in self.tried.values()):
+            return
+        known = [self.tried[point] for point in self._points]
+        best = self.tried[by_score[0]].score
+        behind = np.array([min(s.score - best, _HOPELESS) if s.sound else _HOPELESS for s in known])
+        self._level, self._spread = best + behind.mean(), 1.5 * max(behind.var(), 0.01)
+        # Slow configurations get room for larger quirks, so that a cliff does not drag down the good ones at its edge.
+        self._quirks = _QUIRK**2 + (0.1 * behind) ** 2
+        unsure = noise**2 / np.array([len(standing.logs) or 1 for standing in known])
+        self._precision = np.linalg.inv(self._covariance(self._points) + np.diag(self._quirks + unsure))
+        self._weights = self._precision @ (behind - behind.mean())
+        means = best + behind - unsure * self._weights
+        errors = np.sqrt(np.maximum(unsure - unsure**2 * self._precision.diagonal(), 0))
+        self.estimates = {
+            point: Estimate(standing, mean, error)
+            for point, standing, mean, error in zip(self._points, known, means.tolist(), errors.tolist(), strict=True)
+        }
+
+    def predict(self, points: Sequence[Point]) -> tuple[np.ndarray, np.ndarray]:
+        """The means and errors of untried points."""
+        covariance = self._covariance(points)
+        explained = (covariance @ self._precision * covariance).sum(axis=1)
+        return self._level + covariance @ self._weights, np.sqrt(self._spread + _QUIRK**2 - explained)
+
+    def _covariance(self, points: Sequence[Point]) -> np.ndarray:
+        """With the tried points: a Matern 3/2 kernel, in part over all the axes and in part over each by itself."""
+        squares, alone = np.zeros((2, len(points), len(self._points)))
+        for index, axis in enumerate(self.lattice.axes):
+            apart = np.abs(np.subtract.outer([p[index] for p in points], [p[index] for p in self._points]))
+            distance = apart / (len(axis.values) - 1) / _REACH if axis.ordered else (apart > 0) / 2
+            squares += distance**2
+            alone += _matern(2 * distance) / len(self.lattice.axes)
+        covariance: np.ndarray = self._spread * (0.7 * _matern(np.sqrt(squares)) + 0.3 * alone)
+        return covariance
+
+
+def _matern(distance: np.ndarray) -> np.ndarray:
+    scaled = math.sqrt(3) * distance
+    return np.asarray((1 + scaled) * np.exp(-scaled))
