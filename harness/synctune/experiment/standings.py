@@ -15,7 +15,7 @@ _ASSUMED_NOISE = 0.06
 """The standard deviation of a measured logarithm. It counts as one repeat among the real ones."""
 _HOPELESS = math.log(3)
 """How much slower than this a configuration is says nothing about where the best one lies."""
-_REMEMBERED = 60
+_REMEMBERED = 48
 """So many of the best and so many of the latest configurations are pooled, which bounds the cost of a step."""
 _REACH = 0.5
 """The share of an ordered axis over which configurations resemble each other."""
