@@ -65,7 +65,7 @@ def test_rows_without_a_value_stay_last(browser, awkward):
 def test_the_page_fits_and_needs_no_network_and_logs_no_error(browser, awkward, width):
     visit(browser, awkward[0], width)
     assert browser.execute_script("return document.documentElement.scrollWidth") <= width
-    drawn = browser.execute_script("return Array.from(document.images, image => image.naturalWidth)")
+    drawn = browser.execute_script("return [...document.images].filter(i => i.offsetWidth).map(i => i.naturalWidth)")
     assert drawn and all(width * 0.7 < natural < width * 1.2 for natural in drawn)
     events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
     urls = {event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"}

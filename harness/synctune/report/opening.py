@@ -69,14 +69,15 @@ def _advice(evidence: Evidence) -> tuple[Tone, str, list[Figure], list[str]]:
 
 def _gate(evidence: Evidence) -> tuple[Tone, str, list[Figure], list[str]]:
     gate = evidence.gate
-    findings = []
+    outcome, _, details = gate.message.rstrip(".").partition("; ")
+    findings = [f"{details[0].upper()}{details[1:]}."] if details else []
     if gate.verdict in ("pass", "inconclusive"):
         findings.append(
             "These pairs could not have shown a slowdown of any size."
             if gate.detectable is None
             else f"The smallest slowdown that these pairs could have shown is {gate.detectable:.1%}."
         )
-    return _GATE_TONES[gate.verdict], f"{gate.verdict.capitalize()}: {gate.message.rstrip('.')}.", [], findings
+    return _GATE_TONES[gate.verdict], f"{gate.verdict.capitalize()}: {outcome}.", [], findings
 
 
 def _measured(evidence: Evidence) -> list[str]:

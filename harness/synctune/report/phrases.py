@@ -6,7 +6,7 @@ from synctune.analysis.ranking import Ranking, Result
 from synctune.analysis.ratios import Ratio
 from synctune.records import Config, RunInfo, Trial, changes_from, format_value
 
-_MOST_HELD = 3
+_MOST_HELD = 2
 
 
 def counted(count: int, noun: str) -> str:
@@ -66,7 +66,7 @@ def held_at(ranking: Ranking, config: Config, free: Collection[str]) -> str:
     others = {name: config[name] for name in ranking.varied if name not in free and name in config}
     held = changes_from(ranking.baseline_config, others)
     for name, value in others.items():
-        if len(held) < _MOST_HELD and value != []:
+        if value != [] and (len(others) <= _MOST_HELD or (len(held) < _MOST_HELD and type(value) is int)):
             held[name] = value
     rest = ranking.baseline_config.keys() - {*held, *free, *ranking.workload}
     if not held:

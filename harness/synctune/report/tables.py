@@ -99,8 +99,9 @@ def _configurations(evidence: Evidence, title: str, rankings: list[Ranking]) -> 
 
     def workload(item: tuple[Ranking, Result]) -> Cell:
         size = item[0].workload.get("products")
-        by_size = isinstance(size, int) and len(item[0].workload) == 1
-        return Cell(f"{size:,} products", float(str(size))) if by_size else Cell(assignments(item[0].workload))
+        if isinstance(size, int) and len(item[0].workload) == 1:
+            return Cell(f"{size:,} products", size)
+        return Cell(assignments(item[0].workload))
 
     columns: dict[str, Callable[[tuple[Ranking, Result]], Cell]] = {
         "Configuration": of_result(lambda result: Cell(result.name)),

@@ -92,7 +92,7 @@ def pairs(evidence: Evidence) -> Chart | None:
     above = sum(values["candidate"][turn] > values["base"][turn] for turn in turns)
     title = f"The candidate's trial was the {worse(evidence.info)} one in {above:,} of {counted(len(turns), 'pair')}"
     some = f"{len(shown)} pairs are shown." if len(shown) < len(turns) else ""
-    return Chart(title, sentences(_configuration(evidence), "By chance alone it would be half.", some), draw)
+    return Chart(title, sentences(_configuration(evidence), some), draw)
 
 
 def by_stage(evidence: Evidence) -> Chart | None:

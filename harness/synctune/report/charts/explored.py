@@ -45,4 +45,5 @@ def chart(evidence: Evidence) -> Chart | None:
 
     title = f"The search's leading {count} have {' and '.join(map(span, settings[:2]))}"
     some = f"{count + len(rest)} of {len(ranked):,} are shown." if count + len(rest) < len(ranked) else ""
-    return Chart(title, sentences("Nothing is held still: the other settings differ from point to point.", some), draw)
+    reading = "The other settings differ from point to point. Trials that were cut off or failed are left out."
+    return Chart(title, sentences(reading, some), draw)

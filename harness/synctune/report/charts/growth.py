@@ -37,7 +37,7 @@ def chart(evidence: Evidence) -> Chart | None:
         keys = [curve_key(name, *style) for name, style in zip(series, styles, strict=False)]
         spreads = [spread for curve in curves for spread in curve]
         sheet.legend([keys[0], *(_forecast_keys(forecast) if forecast else []), *keys[1:], *spread_keys(spreads)])
-        axes = sheet.plot("Catalogue size (products)", f"{unit.label}, on a logarithmic scale", inset=46)
+        axes = sheet.plot("Catalogue size (products)", f"{unit.label}, on a logarithmic scale", inset=54)
         if forecast:
             _draw_forecast(axes, forecast)
         for xs, curve, style in zip(sizes, curves, styles, strict=False):
