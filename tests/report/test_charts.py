@@ -1,4 +1,5 @@
 import itertools
+import re
 from dataclasses import replace
 
 import matplotlib.style
@@ -12,6 +13,7 @@ from support.runs import (
     check_run,
     full_run,
     grid,
+    history_of,
     reference_run,
     sized_run,
     sweep_run,
@@ -59,7 +61,7 @@ def text_boxes(figure):
         (Evidence(awkward_run()), NARROW),
         (Evidence(awkward_run()), WIDE),
         (Evidence(sized_run(), products=1_000_000, window_s=7200), WIDE),
-        (Evidence(tune_run()), NARROW),
+        (Evidence(tune_run(), history_of([2] * 6 + [3] * 6)), NARROW),
         (Evidence(check_run(1.1)), NARROW),
     ],
 )
@@ -160,6 +162,19 @@ def test_tune_and_check_get_their_own_charts():
     assert {"importance", "explored", "search"} <= titles(tune_run()).keys()
     assert titles(check_run(1.2))["stages"] == "The upsert stage slowed most"
     assert titles(check_run(1.0))["check"] == "The candidate is within the 5% allowed"
+
+
+@pytest.mark.parametrize(
+    ("levels", "title"),
+    [
+        ([2] * 10 + [3] * 10, r"The baseline changed by \+\d\d\.\d% at run 11 \(commit 0a0a0a0a\)"),
+        ([2] * 10 + [3] + [2] * 9, "No lasting change was found in 20 runs"),
+        ([2, 2, 3], "3 runs are too few to show a lasting change"),
+    ],
+)
+def test_the_history_names_a_lasting_change_and_its_commit(levels, title):
+    history = history_of(levels)
+    assert re.fullmatch(title, titles(history[-1], history=history)["history"])
 
 
 @st.composite

@@ -13,6 +13,7 @@ from synctune.report.charts import (
     explored,
     growth,
     heatmap,
+    history,
     importance,
     memory,
     ranking,
@@ -46,7 +47,7 @@ _OF_A_RANKING: Charts = {
     "search": search.chart,
 }
 _OF_A_CHECK: Charts = {"check": check.verdicts, "pairs": check.pairs, "stages": check.by_stage}
-_OF_ANY_RUN: Charts = {}
+_OF_ANY_RUN: Charts = {"history": history.chart}
 CHART_NAMES = tuple({**_OF_A_RANKING, **_OF_A_CHECK, **_OF_ANY_RUN})
 
 

@@ -1,0 +1,50 @@
+"""The scenario's baseline over its runs, with the lasting changes."""
+
+from synctune.analysis.history import MIN_RUNS
+from synctune.analysis.timeline import timeline
+from synctune.report.drawing import Chart
+from synctune.report.evidence import Evidence
+from synctune.report.marks import Spread, limits, thinned, unit_for
+from synctune.report.phrases import change, counted, sentences
+from synctune.report.sheet import Key, Sheet
+from synctune.report.style import BLUE, ORANGE, RED
+
+_MOST_POINTS = 2000
+
+
+def chart(evidence: Evidence) -> Chart | None:
+    line = timeline(evidence.history)
+    points, steps = line.points, line.change_points
+    if len(points) < 2:
+        return None
+    unit = unit_for(evidence.history[-1].info.objective, (point.value for point in points))
+    values = [point.value / unit.size for point in points]
+    shown = thinned(range(len(points)), _MOST_POINTS)
+    this = [index for index, point in enumerate(points) if point.run_id == evidence.info.run_id]
+    keys: list[Key] = [
+        ("a run's baseline", {"color": BLUE, "marker": "o", "ms": 4 if len(points) < 100 else 2, "lw": 0.7}),
+        ("this run", {"color": ORANGE, "marker": "D", "ms": 7, "ls": ""}),
+        ("lasting change", {"color": RED, "ls": "--", "lw": 1.2}),
+    ]
+
+    def draw(sheet: Sheet) -> None:
+        sheet.legend([key for key, present in zip(keys, (points, this, steps), strict=True) if present])
+        axes = sheet.plot(f"Run (from {points[0].started_at[:10]} to {points[-1].started_at[:10]})", unit.label)
+        axes.plot([index + 1 for index in shown], [values[index] for index in shown], **keys[0][1])
+        axes.plot([index + 1 for index in this], [values[index] for index in this], clip_on=False, **keys[1][1])
+        axes.vlines([step.index + 0.5 for step in steps], 0, 1, transform=axes.get_xaxis_transform(), **keys[2][1])
+        axes.set_ylim(0, limits([Spread(0, values)])[1] * 1.05)
+        axes.locator_params(axis="x", integer=True)
+
+    described = [
+        f"{change(step.ratio)} at run {step.index + 1:,}"
+        + (f" (commit {commit[:8]})" if (commit := points[step.index].git_commit) else "")
+        for step in steps
+    ]
+    if len(points) < 2 * MIN_RUNS:
+        return Chart(f"{len(points)} runs are too few to show a lasting change", line.note, draw)
+    if not steps:
+        return Chart(f"No lasting change was found in {counted(len(points), 'run')}", line.note, draw)
+    title = f"The baseline {'last changed' if len(steps) > 1 else 'changed'} by {described[-1]}"
+    earlier = f"Before that: {'; '.join(described[-4:-1])}." if len(steps) > 1 else ""
+    return Chart(title, sentences(earlier, line.note), draw)
