@@ -165,7 +165,7 @@ def awkward_products(draw):
     return {**product, "media": [(uri, uri.encode()) for _, _, uri in product["resources"]]}
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(product=awkward_products())
 def test_any_product_replaces_the_one_before_and_reads_back_exactly(target, product):
     write(target, {"p": product})

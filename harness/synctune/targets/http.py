@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
+from functools import cache
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -16,6 +17,8 @@ from synctune.targets.seams import TransientError
 
 TIMEOUT = httpx.Timeout(300, connect=10)
 """A large batch with inline indexing can take minutes."""
+_tls_context = cache(httpx.create_ssl_context)
+"""Loading the certificates takes longer than a small sync."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class Connection:
             auth=auth,
             headers={"Accept": "application/json", "Content-Type": "application/json"},
             timeout=TIMEOUT,
+            verify=_tls_context(),
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
             # A proxy named in the environment cannot reach this machine's loopback.
             trust_env=httpx.URL(base).host not in ("127.0.0.1", "::1", "localhost"),
