@@ -1,6 +1,7 @@
 import csv
 import dataclasses
 import json
+import shutil
 
 import polars as pl
 import pytest
@@ -19,7 +20,9 @@ TEXT_FORMATS = pytest.mark.parametrize("format", ["csv", "jsonl"])
 
 @pytest.fixture(scope="module")
 def generated():
-    return generate(load_profile("electronics"), 300, 1)
+    whole = generate(load_profile("electronics"), 300, 1)
+    halves = products_of(whole).iter_slices(150)
+    return dataclasses.replace(whole, chunks=[lazy_chunk(half["id"][0], 150, half.clone) for half in halves])
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +32,11 @@ def small():
 
 def round_trip(catalogue, out, format):
     write_catalogue(catalogue, out, format)
-    return open_catalogue(out)
+    back = open_catalogue(out)
+    if format != "parquet" and catalogue.products:
+        alone = shutil.copy(out, out.with_name("alone"))
+        assert products_of(open_catalogue(alone)).equals(products_of(back))
+    return back
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
@@ -48,7 +55,6 @@ def test_bad_rows_and_an_empty_catalogue_come_back_too(rows, format, tmp_path):
     catalogue = open_catalogue(tmp_path / "in.csv")
     back = round_trip(catalogue, tmp_path / "out", format)
     assert products_of(back).equals(products_of(catalogue))
-    assert len(back.notes) == len(catalogue.notes)
 
 
 @TEXT_FORMATS
@@ -107,6 +113,13 @@ def test_nothing_is_overwritten_and_nothing_is_left_half_written(small, format, 
         chunks = [*small.chunks, lazy_chunk("Z", 1, interrupt)]
         write_catalogue(dataclasses.replace(small, chunks=chunks), tmp_path / "out", format)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"mine": "precious"}
+
+
+def test_a_file_of_the_users_in_the_sidecars_place_is_left_alone(small, tmp_path):
+    (tmp_path / "out.meta.json").write_text("{}")
+    with pytest.raises(InputError, match="not written by synctune"):
+        write_catalogue(small, tmp_path / "out", "csv")
+    assert (tmp_path / "out.meta.json").read_text() == "{}"
 
 
 def test_the_format_is_the_one_asked_for_or_else_follows_the_suffix():

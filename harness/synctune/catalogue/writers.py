@@ -1,21 +1,22 @@
 """Writing a catalogue as a Parquet folder, or as one CSV or JSON Lines file for another program to read."""
 
+import io
 import tempfile
 from pathlib import Path
-from typing import BinaryIO
 
 import polars as pl
 
 from synctune.catalogue.folder import save_folder
 from synctune.catalogue.model import Catalogue
 from synctune.catalogue.readers import native
+from synctune.catalogue.readers.sidecar import Sidecar, Span, digest_of, load_sidecar, save_sidecar, sidecar_path
 from synctune.catalogue.schema import PRODUCTS
 from synctune.errors import InputError, suggest
 from synctune.tabular.typed import json_text
 
 FORMATS = ("parquet", "csv", "jsonl")
 _SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-_MODIFIED = pl.col("modified").dt.to_string("%Y-%m-%dT%H:%M:%S%.6fZ")
+_MODIFIED = pl.col("modified").dt.to_string(native.TIME_FORMAT)
 
 
 def format_for(out: str | Path, format: str | None) -> str:
@@ -43,32 +44,45 @@ def _write_file(catalogue: Catalogue, out: Path, format: str) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".synctune-", dir=out.parent) as scratch:
         draft = Path(scratch) / "draft"
+        spans = []
         with draft.open("wb") as file:
             if format == "csv":
-                PRODUCTS.to_frame().select(pl.all().is_null()).write_csv(file)
+                file.write(",".join(PRODUCTS).encode() + b"\n")
             for products in catalogue.frames():
-                (_write_csv if format == "csv" else _write_json_lines)(products.with_columns(_MODIFIED), file)
-        native.sidecar_of(draft).write_bytes(native.sidecar_text(catalogue, draft).encode())
+                if products.height:
+                    start = file.tell()
+                    file.write(_encoded(products.with_columns(_MODIFIED), format))
+                    spans.append(
+                        Span(first_id=products["id"][0], products=products.height, start=start, end=file.tell())
+                    )
+        sidecar = Sidecar(
+            sha256=digest_of(draft),
+            format="csv" if format == "csv" else "jsonl",
+            as_of=catalogue.as_of,
+            media_bytes=catalogue.media_bytes,
+            origin=catalogue.origin,
+            chunks=spans,
+            artifacts=catalogue.artifacts.to_dicts(),
+        )
+        save_sidecar(sidecar, draft)
         _require_free(out)
-        native.sidecar_of(draft).replace(native.sidecar_of(out))
+        sidecar_path(draft).replace(sidecar_path(out))
         draft.rename(out)
 
 
 def _require_free(out: Path) -> None:
     if out.exists() or out.is_symlink():
         raise InputError(f"{out} already exists; remove it or name another")
-    # One that synctune wrote is of no use without its file, and may be replaced.
-    sidecar = native.sidecar_of(out)
-    if sidecar.exists() and not sidecar.read_bytes().startswith(b'{"sha256": '):
-        raise InputError(f"{sidecar} already exists; remove it or name another file than {out.name}")
+    load_sidecar(out)  # refuses one that is not synctune's; its own is of no use without the file, and is replaced
 
 
-def _write_csv(products: pl.DataFrame, file: BinaryIO) -> None:
-    products.with_columns(
-        pl.col(native.TEXTS).str.replace(f"^({native.FORMULA})", "'${1}").replace("", None),
-        *(json_text(pl.col(name)).alias(name) for name in native.LISTS),
-    ).write_csv(file, include_header=False)
-
-
-def _write_json_lines(products: pl.DataFrame, file: BinaryIO) -> None:
-    products.write_ndjson(file)
+def _encoded(products: pl.DataFrame, format: str) -> memoryview:
+    text = io.BytesIO()
+    if format == "csv":
+        products.with_columns(
+            pl.col(native.TEXTS).str.replace(f"^({native.FORMULA})", "'${1}").replace("", None),
+            *(json_text(pl.col(name)).alias(name) for name in native.LISTS),
+        ).write_csv(text, include_header=False)
+    else:
+        products.write_ndjson(text)
+    return text.getbuffer()

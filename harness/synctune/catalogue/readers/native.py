@@ -1,25 +1,24 @@
 """synctune's own CSV and JSON Lines: one product a row, with a sidecar for what is not a product."""
 
-import hashlib
-import json
 from collections.abc import Sequence
-from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from synctune.catalogue.model import Catalogue, catalogue_of
+from synctune.catalogue.model import Catalogue, Chunk, catalogue_of
 from synctune.catalogue.readers.artifacts import artifacts_named_by, merge_artifacts
 from synctune.catalogue.readers.assemble import in_schema, last_of_each_id
 from synctune.catalogue.readers.export import Export
-from synctune.catalogue.schema import ARTIFACTS, PRODUCTS
+from synctune.catalogue.readers.sidecar import Span, digest_of, load_sidecar
+from synctune.catalogue.schema import PRODUCTS
 from synctune.errors import InputError
 from synctune.tabular.headers import header_key
 
 NAMES = {name: name for name in PRODUCTS}
 TEXTS = [name for name, dtype in PRODUCTS.items() if dtype == pl.String]
 LISTS = {name: dtype for name, dtype in PRODUCTS.items() if isinstance(dtype, pl.List)}
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.6fZ"
 FORMULA = r"'*[-+=@\t]"
 """In a CSV, text that starts like this has one more apostrophe put before it, so that spreadsheets keep it as text."""
 
@@ -28,36 +27,50 @@ def recognises(headers: Sequence[str]) -> bool:
     return {"id", "classifications", "variants", "prices", "specifications"} <= set(map(header_key, headers))
 
 
-def sidecar_of(file: Path) -> Path:
-    return file.with_name(file.name + ".meta.json")
+def read_as_written(file: Path) -> Catalogue | None:
+    """A file that nobody has edited needs no checking, and is read a chunk at a time, whatever its size."""
+    try:
+        sidecar = load_sidecar(file)
+        if sidecar is None or sidecar.sha256 != digest_of(file):
+            return None
+    except (InputError, OSError):  # reading the file whole reports it, if it matters
+        return None
+    chunks = [
+        Chunk(span.first_id, span.products, partial(_read_span, file.absolute(), sidecar.format, span))
+        for span in sidecar.chunks
+    ]
+    artifacts = sidecar.artifact_frame()
+    return Catalogue(chunks, artifacts, sidecar.as_of, media_bytes=sidecar.media_bytes, origin=sidecar.origin)
 
 
-def digest_of(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+def _read_span(file: Path, format: str, span: Span, columns: Sequence[str] | None = None) -> pl.DataFrame:
+    names = list(columns or PRODUCTS)
+    try:
+        with file.open("rb") as content:
+            content.seek(span.start)
+            text = content.read(span.end - span.start)
+        if format == "csv":
+            rows = pl.scan_csv(text, has_header=False, schema=dict.fromkeys(PRODUCTS, pl.String)).with_columns(
+                _unguarded(pl.col(TEXTS)).fill_null(""), *(pl.col(name).str.json_decode(LISTS[name]) for name in LISTS)
+            )
+        else:
+            # Several times faster than scan_ndjson on nested values.
+            product = pl.Struct({**PRODUCTS, "modified": pl.String})
+            rows = pl.scan_lines(text).select(pl.first().str.json_decode(product).struct.unnest())
+        modified = pl.col("modified").str.to_datetime(TIME_FORMAT, time_unit="us", time_zone="UTC")
+        return rows.with_columns(modified, _filled(pl.col("prices"), LISTS["prices"])).select(names).collect()
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"{file} changed while it was being read; run the command again") from error
 
 
-def is_empty_catalogue(file: Path) -> bool:
-    """JSON Lines of no products is an empty file. Only its sidecar tells it from an export that failed."""
-    sidecar = sidecar_of(file)
-    return file.stat().st_size == 0 and sidecar.is_file() and digest_of(file).encode() in sidecar.read_bytes()
-
-
-def sidecar_text(catalogue: Catalogue, file: Path) -> str:
-    details = {
-        "sha256": digest_of(file),
-        "as_of": catalogue.as_of.isoformat(),
-        "media_bytes": catalogue.media_bytes,
-        "origin": catalogue.origin,
-        "artifacts": catalogue.artifacts.to_dicts(),
-    }
-    return json.dumps(details, ensure_ascii=False) + "\n"
+def _unguarded(text: pl.Expr) -> pl.Expr:
+    return text.str.replace(f"^'({FORMULA})", "${1}")
 
 
 def read(export: Export) -> Catalogue:
     texts = pl.DataFrame({name: export[name] for name in TEXTS})
     if export.table.separator:
-        texts = texts.with_columns(pl.all().str.replace(f"^'({FORMULA})", "${1}"))
+        texts = texts.with_columns(_unguarded(pl.all()))
     lists = (_decoded(export, name, dtype) for name, dtype in LISTS.items())
     rows = last_of_each_id(
         texts.with_columns(*lists, modified=export.modified(), line=export.table.lines), export.notes
@@ -66,26 +79,15 @@ def read(export: Export) -> Catalogue:
     unsellable = pl.col("prices").list.eval(amount.is_nan() | (amount < 0)).list.any()
     export.notes.add(rows.filter(unsellable), "a price is negative or not a number")
     export.notes.add(rows.drop_nulls("parent_id"), "the parent '{}' is not a product in the file", "parent_id")
-    return with_sidecar(export.table.path, in_schema(rows), notes=export.notes)
-
-
-def with_sidecar(file: Path, products: pl.DataFrame, **details: Any) -> Catalogue:
-    """The products are always the file's. Once it has been edited, its own times are its clock."""
-    sidecar = sidecar_of(file)
-    if not sidecar.is_file():
-        return catalogue_of(products, merge_artifacts(artifacts_named_by(products)), **details)
-    try:
-        saved = json.loads(sidecar.read_bytes())
-        artifacts = pl.DataFrame(saved["artifacts"], schema=ARTIFACTS).fill_null("")
-        details |= {"media_bytes": int(saved["media_bytes"]), "origin": dict(saved["origin"])}
-        if saved["sha256"] == digest_of(file):
-            details["as_of"] = datetime.fromisoformat(saved["as_of"])
-        else:
-            added = artifacts_named_by(products).join(artifacts, on=["kind", "id"], how="anti")
-            artifacts = pl.concat([artifacts, merge_artifacts(added)])
-    except (ValueError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
-        raise InputError(f"{sidecar} is damaged; remove it, or generate the catalogue again") from error
-    return catalogue_of(products, artifacts, **details)
+    products = in_schema(rows)
+    artifacts = merge_artifacts(artifacts_named_by(products))
+    sidecar = load_sidecar(export.table.path)
+    if sidecar is None:
+        return catalogue_of(products, artifacts, notes=export.notes)
+    # The file has been edited, so its own times are its clock, and it may name new artifacts.
+    known = sidecar.artifact_frame()
+    artifacts = pl.concat([known, artifacts.join(known, on=["kind", "id"], how="anti", maintain_order="left")])
+    return catalogue_of(products, artifacts, notes=export.notes, media_bytes=sidecar.media_bytes, origin=sidecar.origin)
 
 
 def _decoded(export: Export, name: str, dtype: pl.List) -> pl.Series:
@@ -98,12 +100,16 @@ def _decoded(export: Export, name: str, dtype: pl.List) -> pl.Series:
             good, bad = (good, middle) if _parsed(cells[good:middle], dtype) is None else (middle, bad)
         place = f"{export.table.path}, line {export.table.lines[good]}"
         raise InputError(f"{place}: {name} = {cells[good][:60]!r} is not a JSON list of {name}; correct it")
+    return lists.to_frame().select(_filled(pl.first(), dtype).alias(name)).to_series()
+
+
+def _filled(lists: pl.Expr, dtype: pl.List) -> pl.Expr:
     if not isinstance(dtype.inner, pl.Struct):
-        return lists.list.drop_nulls().alias(name)
+        return lists.list.drop_nulls()
     # JSON has no NaN, so a price that is not a number travels as null.
     blanks = {"amount": float("nan"), "quantity": 0, "options": "{}"}
     filled = (pl.element().struct.field(f.name).fill_null(blanks.get(f.name, "")) for f in dtype.inner.fields)
-    return lists.list.eval(pl.struct(filled)).alias(name)
+    return lists.list.eval(pl.struct(filled))
 
 
 def _parsed(cells: pl.Series, dtype: pl.List) -> pl.Series | None:

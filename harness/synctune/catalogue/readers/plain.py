@@ -24,7 +24,8 @@ def listed(cells: pl.Series, otherwise: pl.Expr) -> pl.Expr:
     """Splits a JSON array of text or numbers, as a JSON Lines or Parquet list arrives, or else by `otherwise`."""
     if not cells.str.starts_with("[").any():
         return otherwise
-    text = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|(?i:\\ud[89ab][0-9a-f][0-9a-f]\\ud[c-f][0-9a-f][0-9a-f]|\\u[0-9a-ce-f][0-9a-f]{3}|\\ud[0-7][0-9a-f][0-9a-f]))*"'
+    code_point = r"(?i:\\ud[89ab]HH\\ud[c-f]HH|\\u[0-9a-cef]HHH|\\ud[0-7]HH)".replace("H", "[0-9a-f]")
+    text = rf'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|{code_point})*"'
     member = rf"\s*(?:{text}|null|0|[1-9]\d{{0,17}})\s*"
     is_array = ITEM.str.contains(rf"^\[(?:{member}(?:,{member})*)?\]$")
     # The members of an array of objects are taken by their usual keys.

@@ -20,8 +20,8 @@ FORMATS = [module.FORMAT for module in (shopify, magento, shopware, woocommerce,
 
 
 def read_product_file(path: Path, columns: Mapping[str, str]) -> Catalogue:
-    if native.is_empty_catalogue(path):
-        return native.with_sidecar(path, PRODUCTS.to_frame())
+    if not columns and (unedited := native.read_as_written(path)):
+        return unedited
     export, layout = _open(path, columns)
     for line, reason in export.table.skipped:
         export.notes.add_line(line, reason)
