@@ -117,6 +117,13 @@ def test_a_chart_of_one_setting_says_what_the_others_were_held_at():
     assert "Held at threads=8; the rest at the baseline." in note
 
 
+def test_each_profile_gets_its_own_batch_curve():
+    configs = grid({"profile": "light", "batch": 1}, {"profile": ["light", "heavy"], "batch": [1, 2]})
+    run = sweep_run(configs, lambda c: {"wall_s": {"light": 4, "heavy": 8}[c["profile"]] / c["batch"]}, noise=0)
+    [axes] = drawn(charts(Evidence(run))["batches"]).axes
+    assert [line.get_ydata() for line in axes.lines[::2]] == [pytest.approx([4, 2]), pytest.approx([8, 4])]
+
+
 def test_two_sweeps_of_one_setting_each_make_no_heat_map():
     assert "heatmap" not in titles(reference_run({"threads": [2, 4]}, {"batch.upsert": [25, 500]}))
 

@@ -28,6 +28,7 @@ def page_html(evidence: Evidence, pictures: Sequence[Picture]) -> str:
     return environment.from_string(template).render(
         info=info,
         started=datetime.fromisoformat(info.started_at).strftime("%Y-%m-%d %H:%M %Z").strip(),
+        question=info.definition.get("description") if info.kind != "check" else None,
         opening=opening(evidence),
         pictures=pictures,
         results=tables.results(evidence),
@@ -64,6 +65,7 @@ def _facts(info: RunInfo) -> dict[str, str]:
         "Run": info.run_id + (f" ({info.label})" if info.label else ""),
         "Seed": "" if info.seed is None else str(info.seed),
         "Commit": info.git_commit or "",
+        "Base commit": info.options.get("base_commit") or "",
         "Versions": ", ".join(f"{name} {version}" for name, version in info.versions.items()),
     }
     return {name: fact for name, fact in facts.items() if fact}

@@ -1,12 +1,12 @@
 """The objective against each batch size, or against any other numeric setting, a panel each."""
 
-from synctune.analysis.ranking import Result
+from synctune.analysis.ranking import Ranking, Result
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence, along, number
 from synctune.report.marks import curve_key, draw_curve, limits, spread_keys, spread_of, unit_for
-from synctune.report.phrases import held_at, held_together, on_workload, sentences, strongest_setting
+from synctune.report.phrases import assignments, held_at, held_together, on_workload, sentences, strongest_setting
 from synctune.report.sheet import Sheet
-from synctune.report.style import MUTED, SMALL_SIZE
+from synctune.report.style import MUTED, SERIES, SMALL_SIZE
 
 _MOST_PANELS = 8
 
@@ -31,22 +31,43 @@ def _chart(evidence: Evidence, settings: list[str]) -> Chart | None:
             break
     if not groups:
         return None
-    unit = unit_for(info.objective, (result.value for group in groups.values() for result in group))
-    curves = {name: [spread_of(ranking, r, info.objective, unit) for r in group] for name, group in groups.items()}
-    spreads = [spread for curve in curves.values() for spread in curve]
-    held = {name: held_at(ranking, group[0].config, [name]) for name, group in groups.items()}
+    profiles = _profiles(evidence)
+    found = {
+        setting: [
+            [same for result in group if (same := p.find({**result.config, **p.workload})) and same.value is not None]
+            for p in profiles
+        ]
+        for setting, group in groups.items()
+    }
+    unit = unit_for(info.objective, (result.value for lines in found.values() for line in lines for result in line))
+    curves = {
+        setting: [
+            [spread_of(p, r, info.objective, unit) for r in line] for p, line in zip(profiles, lines, strict=True)
+        ]
+        for setting, lines in found.items()
+    }
+    spreads = {setting: [spread for curve in lines for spread in curve] for setting, lines in curves.items()}
+    every_spread = [spread for panel in spreads.values() for spread in panel]
+    names = [assignments(p.workload, "profile") for p in profiles] if len(profiles) > 1 else ["typical"]
     shared = held_together(ranking, groups)
 
     def draw(sheet: Sheet) -> None:
-        sheet.legend([curve_key("typical"), *spread_keys(spreads)])
-        for setting, _ in zip(groups, sheet.columns(len(groups)), strict=True):
+        keys = [curve_key(name, *style) for name, style in zip(names, SERIES, strict=False)]
+        sheet.legend([*keys, *spread_keys(every_spread)])
+        for (setting, group), _ in zip(groups.items(), sheet.columns(len(groups)), strict=True):
             axes = sheet.plot(setting, unit.label, 210 if len(groups) == 1 else 110)
-            values = [number(result, setting) for result in groups[setting]]
-            draw_curve(axes, values, curves[setting])
-            axes.set_ylim(*limits(curves[setting] if shared is None else spreads))
-            sheet.tick_at(axes, values)
+            for line, curve, style in zip(found[setting], curves[setting], SERIES, strict=False):
+                draw_curve(axes, [number(result, setting) for result in line], curve, *style)
+            axes.set_ylim(*limits(spreads[setting] if shared is None else every_spread))
+            sheet.tick_at(axes, [number(result, setting) for result in group])
             if shared is None:
-                sheet.write(held[setting], SMALL_SIZE, MUTED)
+                sheet.write(held_at(ranking, group[0].config, [setting]), SMALL_SIZE, MUTED)
 
-    note = sentences("Lower is better.", shared or "", on_workload(ranking))
-    return Chart(strongest_setting(info, ranking, groups), note, draw)
+    workload = f"The finding is for {assignments(ranking.workload)}." if len(profiles) > 1 else on_workload(ranking)
+    return Chart(strongest_setting(info, ranking, groups), sentences("Lower is better.", shared or "", workload), draw)
+
+
+def _profiles(evidence: Evidence) -> list[Ranking]:
+    """The rankings at the largest size, one for each profile."""
+    size = evidence.ranking.workload.get("products")
+    return [ranking for ranking in evidence.advice.rankings if ranking.workload.get("products") == size][: len(SERIES)]

@@ -5,12 +5,13 @@ from matplotlib.axes import Axes
 
 from synctune.analysis.recommend import Forecast
 from synctune.analysis.verdict import format_objective
+from synctune.report.charts.buckets import BUCKET_SETTINGS
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence, number
 from synctune.report.marks import Unit, curve_key, draw_curve, scale_in_proportion, spread_keys, spread_of, unit_for
 from synctune.report.phrases import sentences
 from synctune.report.sheet import Key, Sheet
-from synctune.report.style import BLUE, MUTED, PALE_BLUE, RED
+from synctune.report.style import BLUE, PALE_BLUE, RED, SERIES
 from synctune.units import format_duration
 
 _ROUND_DURATIONS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 120, 600, 1800, 7200, 36_000, 180_000)
@@ -20,9 +21,11 @@ def chart(evidence: Evidence) -> Chart | None:
     info, best, forecast = evidence.info, evidence.advice.best, evidence.advice.forecast
     if not best:
         return None
-    series = {best.name: evidence.across_sizes(best)}
-    if evidence.baseline and evidence.baseline is not best:
-        series["baseline"] = evidence.across_sizes(evidence.baseline)
+    if not forecast and evidence.ranking.varied and set(evidence.ranking.varied) <= set(BUCKET_SETTINGS):
+        return None  # The bucket chart already draws these against size.
+    ranked = evidence.ranking.ranked
+    compared = [best, evidence.baseline, *(ranked if len(ranked) <= len(SERIES) else [])]
+    series = {result.name: evidence.across_sizes(result) for result in compared if result}
     results = [result for points in series.values() for _, result in points]
     if len(series[best.name]) < 2 or not all(result.value for result in results):
         return None
@@ -31,7 +34,7 @@ def chart(evidence: Evidence) -> Chart | None:
     unit = Unit("Time" if info.objective == "wall_s" else "CPU time") if timed else unit_for(info.objective, [])
     curves = [[spread_of(*point, info.objective, unit) for point in points] for points in series.values()]
     sizes = [[number(result, "products") for _, result in points] for points in series.values()]
-    styles = [(BLUE, "o", "" if forecast else "-"), (MUTED, "s", "-")]
+    styles = [(*SERIES[0], "" if forecast else "-"), *((*style, "-") for style in SERIES[1:])]
 
     def draw(sheet: Sheet) -> None:
         keys = [curve_key(name, *style) for name, style in zip(series, styles, strict=False)]
