@@ -32,6 +32,10 @@ def config_key(config: Mapping[str, Value]) -> str:
     return json.dumps(config, sort_keys=True, ensure_ascii=False)
 
 
+def workload_of(config: Config) -> Config:
+    return {axis: config[axis] for axis in WORKLOAD_AXES if axis in config}
+
+
 def changes_from(baseline: Mapping[str, Value], config: Mapping[str, Value]) -> Config:
     return {name: value for name, value in config.items() if baseline.get(name) != value}
 

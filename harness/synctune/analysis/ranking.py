@@ -8,7 +8,7 @@ from functools import cached_property
 from statistics import fmean
 
 from synctune.analysis.ratios import Comparison, Ratio
-from synctune.records import WORKLOAD_AXES, Config, RunInfo, Trial, changes_from, config_key, describe
+from synctune.records import WORKLOAD_AXES, Config, RunInfo, Trial, changes_from, config_key, describe, workload_of
 
 NEAR_FASTEST = 1.03
 _THREAD_WORDS = ("thread", "worker", "concurren", "parallel", "jobs", "processes")
@@ -132,10 +132,6 @@ class Ranking:
 def removals(config: Config) -> list[str]:
     names = config.get("without")
     return names if isinstance(names, list) else []
-
-
-def workload_of(config: Config) -> Config:
-    return {axis: config[axis] for axis in WORKLOAD_AXES if axis in config}
 
 
 def rank(info: RunInfo, trials: Iterable[Trial]) -> list[Ranking]:

@@ -42,7 +42,8 @@ class Forecast:
 class Shortlisted:
     result: Result
     predicted: Ratio | None
-    """Its speed-up in the cheap run that it was taken from."""
+    """Its speed-up in the cheap run that it was taken from. None if that run did not measure this baseline."""
+    value_there: float | None = None
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ def recommend(run: Run, products: int | None = None, window_s: float | None = No
         thread_curve(widest),
         _forecast(run, best, products, window_s) if products or window_s else None,
         [
-            Shortlisted(result, entry["speedup"] and Ratio(**entry["speedup"]))
+            Shortlisted(result, entry["speedup"] and Ratio(**entry["speedup"]), entry.get("value"))
             for entry in run.info.options.get("shortlist", [])
             if (result := ranking.find({**entry["config"], **ranking.workload}))
         ],

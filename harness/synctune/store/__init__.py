@@ -1,1 +1,3 @@
 """The DuckDB file of results."""
+
+DEFAULT_STORE = "synctune.duckdb"

@@ -11,7 +11,7 @@ import pyarrow as pa
 from synctune.settings import Settings
 from synctune.sync.meter import Meter
 from synctune.sync.pipelines import Pipeline
-from synctune.sync.source import DOCUMENTS, LISTING, Source
+from synctune.sync.source import LISTING, Source, no_documents
 from synctune.targets.open import Destination
 from synctune.targets.seams import Reference, Target
 from synctune.targets.state import RunRecord
@@ -64,7 +64,7 @@ class SyncRun:
 
     wave: pl.DataFrame = field(default_factory=pl.DataFrame)
     """The candidates now on their way through the `products` pipeline."""
-    documents: pa.Table = field(default_factory=DOCUMENTS.empty_table)
+    documents: pa.Table = field(default_factory=no_documents)
     """Those of the wave's products that are to be written."""
     references: list[Reference] = field(default_factory=list)
     reference_cache: dict[Reference, bool] = field(default_factory=dict)

@@ -9,7 +9,7 @@ from synctune.errors import InputError
 from synctune.sync.context import SyncRun, batches
 from synctune.sync.decide import plan_deletes
 from synctune.sync.deletion import refuse_mass_delete
-from synctune.sync.source import DOCUMENTS, as_documents
+from synctune.sync.source import as_documents, no_documents
 
 WAVE_PRODUCTS = 30_000
 """About how many documents are in memory at once."""
@@ -19,14 +19,14 @@ def synchronize_products(run: SyncRun) -> None:
     one_each = run.settings.batch_upsert * run.settings.threads
     for run.wave in batches(run.candidates, one_each * max(WAVE_PRODUCTS // one_each, 1)):
         run.run_stages("products")
-    run.documents = DOCUMENTS.empty_table()
+    run.documents = no_documents()
 
 
 def fetch(run: SyncRun) -> None:
     def fetch_batch(ids: list[str]) -> pa.Table:
         return as_documents(run.meter.request("source", partial(run.source.fetch, ids)))
 
-    run.documents = DOCUMENTS.empty_table()
+    run.documents = no_documents()
     fetched = run.meter.map(fetch_batch, batches(run.wave["id"].to_list(), run.settings.batch_upsert))
     documents = pa.concat_tables(fetched).combine_chunks()
     fetched.clear()

@@ -104,7 +104,8 @@ class Meter:
         started = time.perf_counter()
         workers = [self._pool.submit(drain) for _ in range(self._threads)]
         try:
-            wait(workers)
+            while wait(workers, timeout=0.2).not_done:  # polars' SIGINT handler would not wake an endless wait
+                pass
         except KeyboardInterrupt:
             self._stopping.set()
             wait(workers)

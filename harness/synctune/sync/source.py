@@ -4,7 +4,7 @@ import threading
 from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from typing import Any, Protocol, runtime_checkable
 
@@ -16,8 +16,13 @@ from synctune.catalogue.schema import PRODUCTS, TIMESTAMP
 from synctune.errors import InputError
 
 LISTING = pl.Schema({"id": pl.String, "modified": TIMESTAMP})
-DOCUMENTS: pa.Schema = pl.DataFrame(schema=PRODUCTS).to_arrow().schema
 _CHUNKS_KEPT = 6
+
+
+@cache
+def no_documents() -> pa.Table:
+    """Made on first use: a trial's worker must not run polars before it forks."""
+    return pl.DataFrame(schema=PRODUCTS).to_arrow()
 
 
 @runtime_checkable
@@ -67,7 +72,7 @@ def _without_nulls(values: pl.Expr, dtype: Any) -> pl.Expr:
 
 
 def as_documents(table: Any) -> pa.Table:
-    if isinstance(table, pa.Table) and table.schema == DOCUMENTS:
+    if isinstance(table, pa.Table) and table.schema == no_documents().schema:
         return table
     return conform(table, PRODUCTS).to_arrow()
 
@@ -87,7 +92,7 @@ class CatalogueSource:
         return self._listing.slice(start, limit)
 
     def fetch(self, ids: Sequence[str]) -> pa.Table:
-        found = [DOCUMENTS.empty_table()] if not ids or not self._first_ids else []
+        found = [no_documents()] if not ids or not self._first_ids else []
         for number, wanted in groupby(sorted(ids) if self._first_ids else (), self._chunk_of):
             with self._loading[number]:
                 products, row_of, without_id = self._load(number)

@@ -1,0 +1,3 @@
+from synctune.cli import main
+
+main()

@@ -1,0 +1,58 @@
+"""The noise-free gate: counters against recorded values, and time and memory against budgets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from synctune.analysis.gate import Verdict
+from synctune.records import Trial
+
+_DEPENDS_ON_TIMING = ("retries", "deadlocks", "serialisation_failures")
+_STAGE_PREFIX = "requests in "
+
+
+@dataclass(frozen=True)
+class CounterVerdict:
+    verdict: Verdict
+    ratio: float | None
+    """The largest of new over recorded."""
+    stage: str | None
+    findings: list[str]
+
+
+def gated_counters(trial: Trial) -> dict[str, float]:
+    """The trial's counters, and its requests stage by stage, so that a rise can be placed."""
+    counters = {name: value for name, value in trial.counters.items() if name not in _DEPENDS_ON_TIMING}
+    by_stage = {_STAGE_PREFIX + name: stage.requests for name, stage in trial.stages.items() if stage.requests}
+    return dict(sorted(counters.items())) | by_stage
+
+
+def judge_counters(recorded: Mapping[str, float], measured: Mapping[str, float], tolerance: float) -> CounterVerdict:
+    if absent := [name for name in recorded if name not in measured and not name.startswith(_STAGE_PREFIX)]:
+        return CounterVerdict(
+            "broken", None, None, [f"{name} is in the baseline but was not reported" for name in absent]
+        )
+    # A stage that made no requests is not listed.
+    names = [*recorded, *(name for name in measured if name.startswith(_STAGE_PREFIX) and name not in recorded)]
+    changes = {name: (recorded.get(name, 0), measured.get(name, 0)) for name in names}
+    risen = {name: (old, new) for name, (old, new) in changes.items() if new > old + abs(old) * tolerance}
+    stages = {name: new - old for name, (old, new) in risen.items() if name.startswith(_STAGE_PREFIX)}
+    findings = [f"{name} rose from {old:,.10g} to {new:,.10g}" for name, (old, new) in risen.items()]
+    findings += [f"{name} fell from {old:,.10g} to {new:,.10g}" for name, (old, new) in changes.items() if new < old]
+    if new_names := [name for name in measured if name not in changes]:
+        findings.append(f"not in the baseline, so not gated: {', '.join(new_names)}")
+    return CounterVerdict(
+        "slower" if risen else "pass",
+        max((new / old if old > 0 else 1 + new - old for old, new in changes.values()), default=None),
+        max(stages, key=stages.__getitem__).removeprefix(_STAGE_PREFIX) if stages else None,
+        findings,
+    )
+
+
+def over_budget(trials: Sequence[Trial], budgets: Mapping[str, float]) -> list[str]:
+    findings = []
+    for metric, limit in budgets.items():
+        values = [value for trial in trials if (value := trial.metric(metric)) is not None]
+        if values and median(values) > limit:
+            findings.append(f"{metric} is {median(values):,.4g}, over its budget of {limit:,.4g}")
+    return findings

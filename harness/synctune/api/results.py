@@ -1,0 +1,175 @@
+"""Reading the store, and moving results in and out of it. Each job imports only what it needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from synctune.errors import BrokenError, InputError, suggest
+from synctune.records import Run
+from synctune.store import DEFAULT_STORE
+from synctune.store.store import RunSummary, Store
+from synctune.units import parse_duration, parse_share
+
+if TYPE_CHECKING:
+    from synctune.analysis.comparison import RunComparison
+    from synctune.analysis.recommend import Recommendation
+    from synctune.analysis.timeline import Timeline
+
+RunRef = Run | str | None
+"""A run, or its id, label or scenario; None is the latest."""
+_DUCKDB_MAGIC = b"DUCK"
+
+
+@dataclass(frozen=True)
+class Imported:
+    run_ids: list[str]
+    """Of every run in the file."""
+    runs_added: int
+    trials_added: int
+
+
+def list_runs(*, db: str | Path = DEFAULT_STORE) -> list[RunSummary]:
+    with Store(db) as store:
+        return store.summaries()
+
+
+def load_run(run: RunRef = None, *, db: str | Path = DEFAULT_STORE) -> Run:
+    if isinstance(run, Run):
+        return run
+    with Store(db) as store:
+        return store.load(run)
+
+
+def _allowing(run: Run, may_omit: Sequence[str] | None) -> Run:
+    if may_omit is None:
+        return run
+    tried = sorted(
+        {name for trial in run.trials if isinstance(names := trial.config.get("without"), list) for name in names}
+    )
+    for name in may_omit:
+        if name not in tried:
+            raise InputError(f"--may-omit {name!r} was not removed in this run; {suggest(name, tried or ['none'])}")
+    return Run(replace(run.info, may_omit=list(may_omit)), run.trials)
+
+
+def _window_s(window: str | None) -> float | None:
+    return None if window is None else parse_duration(window, "--window")
+
+
+def recommend(
+    run: RunRef = None,
+    *,
+    products: int | None = None,
+    window: str | None = None,
+    may_omit: Sequence[str] | None = None,
+    db: str | Path = DEFAULT_STORE,
+) -> "Recommendation":
+    """What to ship, and how sure that is. `products` and `window` ask for a projection."""
+    from synctune.analysis import recommend as analysis
+
+    loaded = _allowing(load_run(run, db=db), may_omit)
+    if loaded.info.kind == "check":
+        raise InputError(f"run {loaded.info.run_id} is a check, which chooses no configuration; name a sweep")
+    return analysis.recommend(loaded, products, _window_s(window))
+
+
+def compare(
+    first: RunRef, second: RunRef, *, max_slowdown: str = "5%", db: str | Path = DEFAULT_STORE
+) -> "RunComparison":
+    from synctune.analysis.comparison import compare_runs
+
+    allowed = parse_share(max_slowdown, "--max-slowdown")
+    return compare_runs(load_run(first, db=db), load_run(second, db=db), allowed)
+
+
+def history(scenario: str | None = None, *, min_change: str = "5%", db: str | Path = DEFAULT_STORE) -> "Timeline":
+    """A scenario's baseline over its runs, with the lasting steps. By default, the latest run's scenario."""
+    from synctune.analysis.timeline import timeline
+
+    smallest = parse_share(min_change, "--min-change")
+    with Store(db) as store:
+        known = list(dict.fromkeys(run.scenario for run in reversed(store.summaries())))
+        if not known:
+            raise InputError(f"{db} holds no runs yet")
+        name = scenario or known[0]
+        if name not in known and Path(name).is_file():
+            from synctune.experiment.scenario_file import load_scenario
+
+            name = load_scenario(name).name
+        if name not in known:
+            raise InputError(f"{db} has no runs of {name!r}; {suggest(name, known)}")
+        line = timeline(store.history(name), smallest)
+    if not line.points:
+        raise BrokenError(f"no finished run of {name!r} has an ok trial of its baseline")
+    return line
+
+
+def write_report(
+    out: str | Path,
+    run: RunRef = None,
+    *,
+    products: int | None = None,
+    window: str | None = None,
+    may_omit: Sequence[str] | None = None,
+    db: str | Path = DEFAULT_STORE,
+) -> Path:
+    """Write report.html, summary.md and the charts into a folder. Returns the page's path."""
+    loaded, earlier = _allowing(load_run(run, db=db), may_omit), []
+    from synctune.report import write
+
+    if Path(out).exists() and not Path(out).is_dir():
+        raise InputError(f"{out} is a file; a report needs a folder")
+    if Path(db).exists():
+        with Store(db) as store:
+            earlier = store.history(loaded.info.scenario)
+    ids = [other.info.run_id for other in earlier]
+    up_to_this = earlier[: ids.index(loaded.info.run_id) + 1] if loaded.info.run_id in ids else []
+    return write.write_report(loaded, Path(out), history=up_to_this, products=products, window_s=_window_s(window))
+
+
+def export(
+    out: str | Path,
+    format: str,
+    run: RunRef = None,
+    *,
+    may_omit: Sequence[str] | None = None,
+    db: str | Path = DEFAULT_STORE,
+) -> list[str]:
+    """Write a run's trials, or the configuration that it recommends. Returns notes for the user."""
+    from synctune.interop.exporting import NEEDS_RECOMMENDATION, export_run
+
+    if Path(out).resolve() == Path(db).resolve():
+        raise InputError(f"{out} is the store itself; name another file")
+    loaded = load_run(run, db=db)
+    if format not in NEEDS_RECOMMENDATION:
+        return export_run(loaded, format, Path(out))
+    from synctune.analysis.verdict import headline
+
+    advice = recommend(loaded, may_omit=may_omit)
+    if not advice.to_deploy:
+        raise BrokenError(headline(advice))
+    return [headline(advice), *export_run(loaded, format, Path(out), advice.to_deploy)]
+
+
+def import_runs(file: str | Path, *, scenario: str | None = None, db: str | Path = DEFAULT_STORE) -> Imported:
+    """Add the runs in a CSV of timings, pytest-benchmark or hyperfine JSON, an export, or another store."""
+    if not Path(file).is_file():
+        raise InputError(f"{file} does not exist or is not a file")
+    with Path(file).open("rb") as opened:
+        is_store = opened.read(12)[8:] == _DUCKDB_MAGIC
+    if is_store:
+        with Store(file) as shard:
+            runs = shard.load_all()
+    else:
+        from synctune.interop.importing import read_runs
+
+        runs = read_runs(file, scenario)
+    with Store(db) as store:
+        store.prepare()
+        before = store.summaries()
+        finished = {run.run_id for run in before if run.state == "finished"}
+        store.save_runs(run for run in runs if run.info.run_id not in finished)
+        after = store.summaries()
+    trials = sum(run.trials for run in after) - sum(run.trials for run in before)
+    return Imported([run.info.run_id for run in runs], len(after) - len(before), trials)

@@ -1,0 +1,87 @@
+"""A run's ranked table and verdict, as the terminal shows them."""
+
+import textwrap
+
+from synctune.analysis import verdict
+from synctune.analysis.ranking import Ranking
+from synctune.analysis.recommend import Recommendation
+from synctune.cli.output import print_json, print_table
+from synctune.errors import BrokenError
+from synctune.records import Run, describe, format_value
+
+_ROWS = 30
+_PROBLEMS = 3
+
+
+def print_advice(run: Run, advice: Recommendation, as_json: bool, *, table: bool, every_row: bool = False) -> None:
+    if as_json:
+        print_json(advice.as_json())
+        return
+    if table:
+        for ranking in advice.rankings:
+            _print_ranking(advice, ranking, every_row)
+        _print_problems(run)
+    if advice.shortlist:
+        print_table(
+            ["shortlisted", "in the earlier run", "predicted", "measured"],
+            [
+                (
+                    e.result.name,
+                    e.value_there and verdict.format_objective(advice.info, e.value_there),
+                    e.predicted,
+                    e.result.speedup,
+                )
+                for e in advice.shortlist
+            ],
+        )
+        print()
+    for line in [
+        verdict.headline(advice),
+        *verdict.findings(advice),
+        *verdict.removal_lines(advice),
+        *verdict.provenance(run.info),
+    ]:
+        print(line)
+
+
+def require_a_result(advice: Recommendation) -> None:
+    if not any(ranking.ranked for ranking in advice.rankings):
+        raise BrokenError("no configuration gave a correct result")
+
+
+def _print_ranking(advice: Recommendation, ranking: Ranking, every_row: bool) -> None:
+    if ranking.workload:
+        print(" ".join(f"{axis}={format_value(value)}" for axis, value in ranking.workload.items()))
+    objective = "time" if advice.info.objective == "wall_s" else advice.info.objective
+    rows = []
+    for place, result in enumerate(ranking.results, 1):
+        if every_row or place <= _ROWS or result is ranking.baseline:
+            mark = "best" if result is ranking.best else "tied" if result.tied else ""
+            rows.append(
+                {
+                    "#": place if result.value is not None else "",
+                    "configuration": result.name,
+                    objective: "" if result.value is None else verdict.format_objective(advice.info, result.value),
+                    "products/s": f"{rate:,.0f}" if (rate := result.products_per_s) else "",
+                    "retries": f"{retries:,.1f}" if (retries := result.mean("retries")) else "",
+                    "deadlocks": f"{deadlocks:,.1f}" if (deadlocks := result.mean("deadlocks")) else "",
+                    "speed-up (95%)": "" if result is ranking.baseline else result.speedup,
+                    "gives up": ", ".join(result.removed),
+                    "": ", ".join(filter(None, [mark, result.problems])),
+                }
+            )
+    headers = [header for header in rows[0] if any(row[header] for row in rows)]
+    numeric = ["#", objective, "products/s", "retries", "deadlocks", "speed-up (95%)"]
+    print_table(headers, ([row[header] for header in headers] for row in rows), numeric)
+    if len(rows) < len(ranking.results):
+        print(f"and {len(ranking.results) - len(rows):,} more: `synctune show --all` lists them")
+    print()
+
+
+def _print_problems(run: Run) -> None:
+    bad = [trial for trial in run.trials if trial.status != "ok" and not trial.message.startswith("cut off")]
+    distinct = list({trial.message: trial for trial in bad}.values())
+    for trial in distinct[:_PROBLEMS]:
+        print(f"{trial.status}: {describe(run.info.baseline, trial.config)}\n{textwrap.indent(trial.message, '  ')}\n")
+    if len(distinct) > _PROBLEMS:
+        print(f"{len(bad):,} trials were not ok in all; the report and the view trial_results have each reason.\n")

@@ -1,0 +1,71 @@
+"""generate, evolve and profile."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import synctune
+from synctune.cli import options
+from synctune.cli.output import print_json, print_notes
+from synctune.store import DEFAULT_STORE
+
+Out = Annotated[Path, typer.Argument(help="The folder or file to write.")]
+Amount = Annotated[str | None, typer.Option(metavar="N|N%", help="A count, or a share of the products.")]
+
+
+def generate(
+    out: Out,
+    products: Annotated[int, typer.Option(help="Top-level products.")],
+    profile: Annotated[str, typer.Option(help="fashion, electronics, spare-parts, or a profile file.")] = "fashion",
+    seed: options.Seed = 1,
+    format: options.Format = None,
+    db: options.UnusedDb = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Make a synthetic catalogue."""
+    written = synctune.generate(out, products, profile=profile, seed=seed, format=format)
+    return print_json(vars(written)) if as_json else print(f"Wrote {written.products:,} products to {out}")
+
+
+def evolve(
+    catalogue: options.Catalogue,
+    out: Out,
+    updated: Amount = None,
+    added: Amount = None,
+    deleted: Amount = None,
+    seed: options.Seed = 1,
+    format: options.Format = None,
+    column: options.Columns = None,
+    db: options.UnusedDb = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Make a catalogue's next version. With no amounts, 2% are updated."""
+    columns = options.pairs(column, "--column")
+    written = synctune.evolve(
+        catalogue, out, updated=updated, added=added, deleted=deleted, seed=seed, format=format, columns=columns
+    )
+    if as_json:
+        return print_json(vars(written))
+    changes = f"{written.updated:,} updated, {written.added:,} added, {written.deleted:,} deleted"
+    return print(f"Wrote {written.products:,} products to {out}: {changes}")
+
+
+def profile(
+    file: options.Catalogue,
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="PROFILE", help="Write the profile here.")] = None,
+    column: options.Columns = None,
+    db: options.UnusedDb = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Measure a real export's shape, keeping none of its content."""
+    found = synctune.profile(file, out, columns=options.pairs(column, "--column"))
+    counts = vars(found.counts)
+    if as_json:
+        return print_json({"format": found.format, **counts, "notes": [vars(note) for note in found.notes]})
+    print_notes(found.notes)
+    shown = ", ".join(
+        f"{counts[name]:,} {name}" for name in ("products", "variants", "manufacturers", "categories", "images")
+    )
+    print(f"{file} ({found.format}): {shown}")
+    return print(f"Wrote {out}. Scale it up with: synctune generate OUT --products N --profile {out}") if out else None

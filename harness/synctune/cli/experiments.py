@@ -1,0 +1,168 @@
+"""run, tune, init, scenarios and cache."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import synctune
+from synctune.cli import options
+from synctune.cli.output import ask, print_json, print_table, progress
+from synctune.store import DEFAULT_STORE
+
+if TYPE_CHECKING:
+    from synctune.records import Run
+
+Report = Annotated[Path | None, typer.Option("--report", metavar="DIR", help="Also write the report there.")]
+
+
+def run(
+    scenario: options.Scenario,
+    products: options.Products = None,
+    repeats: Annotated[int | None, typer.Option(help="Rounds, instead of the scenario's.")] = None,
+    seed: options.Seed = 1,
+    sweep: options.Sweep = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the trials and their commands.")] = False,
+    resume: options.Resume = False,
+    shortlist: Annotated[str | None, typer.Option(metavar="RUN", help="Time only that run's leaders.")] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many leaders --shortlist takes.")] = 3,
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
+    label: options.Label = None,
+    report: Report = None,
+    yes: options.Yes = False,
+    db: options.Db = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Sweep a scenario's configurations and rank them."""
+    values = options.sweep(sweep)
+    if dry_run:
+        trials = synctune.plan(
+            scenario, products=products, repeats=repeats, sweep=values, seed=seed, shortlist=shortlist, top=top, db=db
+        )
+        if as_json:
+            return print_json({"trials": [vars(trial) for trial in trials]})
+        for number, trial in enumerate(trials, 1):
+            print(f"trial {number}, round {trial.round}: {trial.name}")
+            for step, command in trial.commands.items():
+                print(f"  {step}: {command}")
+        return print(
+            f"{len(trials):,} trials of {len({trial.name for trial in trials}):,} configurations. Nothing was run."
+        )
+    with progress() as watcher:
+        finished = synctune.run(
+            scenario,
+            products=products,
+            repeats=repeats,
+            sweep=values,
+            seed=seed,
+            label=label,
+            resume=resume,
+            shortlist=shortlist,
+            top=top,
+            cluster=cluster,
+            yes=yes or ask,
+            db=db,
+            watcher=watcher,
+        )
+    return _conclude(finished, report, db, as_json)
+
+
+def tune(
+    scenario: options.Scenario,
+    budget: Annotated[str | None, typer.Option(metavar="10m", help="Time for the search and confirmation.")] = None,
+    max_trials: Annotated[int | None, typer.Option(help="Trials for the search and confirmation.")] = None,
+    seed: options.Seed = 1,
+    products: options.Products = None,
+    sweep: options.Sweep = None,
+    resume: options.Resume = False,
+    label: options.Label = None,
+    report: Report = None,
+    yes: options.Yes = False,
+    db: options.Db = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Search a large space, and confirm the winner."""
+    with progress() as watcher:
+        finished = synctune.tune(
+            scenario,
+            budget=budget,
+            max_trials=max_trials,
+            products=products,
+            sweep=options.sweep(sweep),
+            seed=seed,
+            label=label,
+            resume=resume,
+            yes=yes or ask,
+            db=db,
+            watcher=watcher,
+        )
+    _conclude(finished, report, db, as_json)
+
+
+def _conclude(finished: "Run", report: Path | None, db: str, as_json: bool) -> None:
+    from synctune.cli.advice import print_advice, require_a_result
+
+    advice = synctune.recommend(finished)
+    print_advice(finished, advice, as_json, table=True)
+    page = synctune.write_report(report, finished, db=db) if report else None
+    if not as_json:
+        store = "" if db == DEFAULT_STORE else f" --db {shlex.quote(db)}"
+        charts = f"Report: {page}" if page else f"For charts: synctune report -o report{store}"
+        print(f"\nRun {finished.info.run_id}: {len(finished.trials):,} trials in {db}. {charts}")
+    require_a_result(advice)
+
+
+def init(
+    name: Annotated[str, typer.Argument(help="The scenario is written to NAME.toml.")],
+    command: Annotated[bool, typer.Option("--command", help="For your own sync, not the reference one.")] = False,
+    source: Annotated[
+        Path | None, typer.Option("--from", help="Take the baseline from a Sitecore patch or synQup JSON.")
+    ] = None,
+    db: options.UnusedDb = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Write a commented scenario to start from."""
+    path = synctune.init(name, command=command, baseline_from=source)
+    if as_json:
+        return print_json({"path": path})
+    return print(f"Wrote {path}. Edit it, then: synctune run {shlex.quote(str(path))}")
+
+
+def scenarios(
+    name: Annotated[str | None, typer.Argument(help="Print this one, to copy and edit.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the built-in scenarios."""
+    import tomllib
+
+    from synctune.errors import InputError, suggest
+    from synctune.experiment.builtin import builtin_scenarios
+
+    texts = builtin_scenarios()
+    if name and name not in texts:
+        raise InputError(f"there is no built-in scenario {name!r}; {suggest(name, texts)}")
+    described = {key: tomllib.loads(text)["description"] for key, text in texts.items()}
+    if as_json:
+        return print_json({"scenario": texts[name]} if name else {"scenarios": described})
+    return print(texts[name], end="") if name else print_table(["scenario", "question"], described.items())
+
+
+def cache(
+    action: Annotated[str | None, typer.Argument(metavar="[clear]", help="Remove what no run is using.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show or clear the cache of catalogues and starting states."""
+    from synctune.errors import InputError
+    from synctune.experiment import cache as entries
+
+    if action not in (None, "clear"):
+        raise InputError(f"unknown action {action!r}; did you mean 'clear'?")
+    freed = entries.clear() if action else 0
+    sizes = entries.entries()
+    if as_json:
+        return print_json(
+            {"path": entries.cache_root(), "entries": len(sizes), "bytes": sum(sizes.values()), "freed": freed}
+        )
+    cleared = f" Freed {freed / 1e6:,.1f} MB." if action else ""
+    return print(f"{entries.cache_root()} holds {len(sizes)} entries, {sum(sizes.values()) / 1e6:,.1f} MB.{cleared}")

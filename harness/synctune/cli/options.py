@@ -1,0 +1,61 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from synctune.errors import InputError
+
+if TYPE_CHECKING:
+    from synctune.records import Value
+
+Scenario = Annotated[str, typer.Argument(help="A scenario file, or a name from `synctune scenarios`.")]
+RunName = Annotated[str | None, typer.Argument(metavar="[RUN]", help="An id, label or scenario. Default: the latest.")]
+Catalogue = Annotated[Path, typer.Argument(help="A generated folder or a product file.")]
+Db = Annotated[str, typer.Option(metavar="FILE", help="The store.")]
+UnusedDb = Annotated[str, typer.Option("--db", hidden=True)]
+"""Lets a script give --db to every command, also to those that keep nothing in the store."""
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Seed = Annotated[int, typer.Option(min=0, help="Makes the random choices repeatable.")]
+Label = Annotated[str | None, typer.Option(help="A name for this run.")]
+Products = Annotated[int | None, typer.Option(help="The catalogue's size, instead of the scenario's.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Write to a real shop without asking.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue the scenario's unfinished run.")]
+Sweep = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=V1,V2", help="Values to sweep. Join removals with +.")
+]
+Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting's value.")]
+Columns = Annotated[
+    list[str] | None, typer.Option("--column", metavar="ROLE=HEADER", help="Name a column of a plain table.")
+]
+Format = Annotated[str | None, typer.Option(help="parquet, csv or jsonl. Default: by OUT's suffix, else parquet.")]
+ProjectTo = Annotated[int | None, typer.Option("--products", min=1, help="Project the best's time to this size.")]
+Window = Annotated[str | None, typer.Option(metavar="2h", help="The time that the sync must fit into.")]
+MayOmit = Annotated[str | None, typer.Option(metavar="A,B", help="Removals to allow, instead of the scenario's.")]
+
+
+def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
+    found = {}
+    for text in texts or []:
+        key, equals, value = text.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"{option} {text!r} should be KEY=VALUE")
+        found[key.strip()] = value
+    return found
+
+
+def settings(texts: list[str] | None) -> "dict[str, Value]":
+    from synctune.experiment.space import parse_value
+
+    return {key: parse_value(text) for key, text in pairs(texts, "--set").items()}
+
+
+def sweep(texts: list[str] | None) -> "dict[str, list[Value]]":
+    from synctune.experiment.space import parse_value
+
+    return {key: [parse_value(value) for value in text.split(",")] for key, text in pairs(texts, "--set").items()}
+
+
+def names(text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",") if name.strip() not in ("", "none")]

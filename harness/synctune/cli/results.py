@@ -1,0 +1,133 @@
+"""list, show, recommend, report, export and import."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import synctune
+from synctune.cli import options
+from synctune.cli.output import print_json, print_table, tell
+from synctune.store import DEFAULT_STORE
+
+
+def list_runs(
+    limit: Annotated[int, typer.Option(min=1, help="How many of the latest to show; --json has all.")] = 50,
+    db: options.Db = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """List the runs in the store."""
+    runs = synctune.list_runs(db=db)
+    if as_json:
+        return print_json({"runs": [vars(run) for run in runs]})
+    if len(runs) > limit:
+        print(f"The latest {limit} of {len(runs):,} runs:")
+    rows = (
+        (
+            run.run_id,
+            run.label,
+            run.scenario,
+            run.kind,
+            run.started_at[:16].replace("T", " "),
+            f"{run.ok_trials}/{run.trials}",
+            run.state + ("" if run.verified else ", unverified"),
+        )
+        for run in runs[-limit:]
+    )
+    return print_table(["run", "label", "scenario", "kind", "started (UTC)", "ok", "state"], rows, ["ok"])
+
+
+def show(
+    run: options.RunName = None,
+    every_row: Annotated[bool, typer.Option("--all", help="Show every configuration.")] = False,
+    db: options.Db = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Show a run's ranked table."""
+    from dataclasses import asdict
+
+    from synctune.analysis.gate import judge_run
+    from synctune.cli.advice import print_advice
+
+    loaded = synctune.load_run(run, db=db)
+    info = loaded.info
+    if not as_json:
+        print(
+            f"Run {info.run_id} of {info.scenario}, started {info.started_at[:16].replace('T', ' ')} UTC: {info.command}\n"
+        )
+    if info.kind == "check":
+        gate = judge_run(loaded)
+        unverified = "" if info.verified else " (unverified)"
+        return (
+            print_json(asdict(info) | asdict(gate)) if as_json else print(f"{gate.verdict}{unverified}: {gate.message}")
+        )
+    advice = synctune.recommend(loaded)
+    if as_json:
+        return print_json(asdict(info) | advice.as_json() | {"trials": len(loaded.trials)})
+    return print_advice(loaded, advice, as_json, table=True, every_row=every_row)
+
+
+def recommend(
+    run: options.RunName = None,
+    products: options.ProjectTo = None,
+    window: options.Window = None,
+    may_omit: options.MayOmit = None,
+    db: options.Db = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Say what to ship, and how sure that is."""
+    from synctune.cli.advice import print_advice, require_a_result
+
+    loaded = synctune.load_run(run, db=db)
+    advice = synctune.recommend(loaded, products=products, window=window, may_omit=options.names(may_omit))
+    print_advice(loaded, advice, as_json, table=False)
+    require_a_result(advice)
+
+
+def report(
+    run: options.RunName = None,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The folder to write.")] = Path("report"),
+    products: options.ProjectTo = None,
+    window: options.Window = None,
+    may_omit: options.MayOmit = None,
+    db: options.Db = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Write report.html, summary.md and the charts."""
+    page = synctune.write_report(out, run, products=products, window=window, may_omit=options.names(may_omit), db=db)
+    return print_json({"path": page}) if as_json else print(f"Report: {page}")
+
+
+def export(
+    format: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="csv, parquet, json, bencher, github-action-benchmark, sitecore or synqup."),
+    ],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The file to write.")],
+    run: options.RunName = None,
+    may_omit: options.MayOmit = None,
+    db: options.Db = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Write a run's trials, or the configuration to deploy."""
+    notes = synctune.export(out, format, run, may_omit=options.names(may_omit), db=db)
+    if as_json:
+        return print_json({"path": out, "notes": notes})
+    for note in notes:
+        tell(note)
+    return print(f"Wrote {out}")
+
+
+def import_runs(
+    file: Annotated[Path, typer.Argument(help="A CSV of timings, pytest-benchmark or hyperfine JSON, or a store.")],
+    scenario: Annotated[str | None, typer.Option(help="The scenario to file the runs under.")] = None,
+    db: options.Db = DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Add runs that were made elsewhere."""
+    added = synctune.import_runs(file, scenario=scenario, db=db)
+    if as_json:
+        return print_json(vars(added))
+    known = len(added.run_ids) - added.runs_added
+    already = f" {known:,} of its runs were there already." if known else ""
+    return print(f"Added {added.runs_added:,} runs and {added.trials_added:,} trials to {db}.{already}")

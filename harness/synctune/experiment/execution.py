@@ -1,0 +1,99 @@
+"""Executing one command, and measuring its whole process tree."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from synctune.experiment.channel import Channel, kill_tree, tree_of
+
+_TAIL_BYTES = 64_000
+_FIRST_SAMPLE_S = 0.02
+_SLOWEST_SAMPLING_S = 0.25
+
+
+@dataclass(frozen=True)
+class Execution:
+    code: int | None
+    """None if it could not be started."""
+    timed_out: bool = False
+    wall_s: float | None = None
+    cpu_s: float | None = None
+    peak_rss_mb: float | None = None
+    output: str = ""
+    """The end of what it printed, unredacted. Kept only when it failed."""
+
+
+class _TreeUsage:
+    """The operating system reports only children that were waited for, and only the largest one's memory."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self.cpu_s: dict[psutil.Process, float] = {}
+        self.peak_bytes = 0
+
+    def sample(self) -> None:
+        resident = 0
+        for process in {*tree_of(self._pid), *self.cpu_s}:
+            with suppress(psutil.Error), process.oneshot():
+                if process.is_running():
+                    times = process.cpu_times()
+                    self.cpu_s[process] = times.user + times.system
+                    resident += process.memory_info().rss
+        self.peak_bytes = max(self.peak_bytes, resident)
+
+
+class Executor:
+    def __init__(self, scratch: Path) -> None:
+        self._output = scratch / "output.log"
+        self._channel = Channel(["-I", "-S", str(Path(__file__).with_name("launcher.py"))])
+
+    def execute(
+        self,
+        arguments: Sequence[str],
+        folder: Path,
+        environment: Mapping[str, str],
+        timeout_s: float | None,
+        timed: bool,
+    ) -> Execution:
+        """An untimed command may leave a server running for the others. A timed one leaves nothing."""
+        self._channel.send(
+            {"arguments": arguments, "folder": str(folder), "environment": environment, "output": str(self._output)}
+        )
+        launched = self._channel.answer()
+        if "error" in launched:
+            return Execution(None, output=launched["error"])
+        started, usage, end, timed_out = time.perf_counter(), _TreeUsage(launched["pid"]), None, False
+        try:
+            while end is None:
+                elapsed = time.perf_counter() - started
+                pause = min(_FIRST_SAMPLE_S + elapsed / 10, _SLOWEST_SAMPLING_S)
+                if timeout_s is not None and elapsed >= timeout_s:
+                    timed_out = True
+                    break
+                end = self._channel.receive(pause if timeout_s is None else min(pause, timeout_s - elapsed))
+                if end is None:
+                    usage.sample()
+        finally:
+            if end is None or timed:
+                kill_tree(launched["pid"], usage.cpu_s)
+        end = end or self._channel.answer()
+        return Execution(
+            end["code"],
+            timed_out,
+            end["wall_s"],
+            max(end["cpu_s"], sum(usage.cpu_s.values())),
+            max(end["rss_bytes"], usage.peak_bytes) / 2**20 or None,
+            self._tail() if end["code"] else "",
+        )
+
+    def _tail(self) -> str:
+        with self._output.open("rb") as log:
+            log.seek(max(self._output.stat().st_size - _TAIL_BYTES, 0))
+            return log.read().decode(errors="replace")
+
+    def close(self) -> None:
+        self._channel.close()

@@ -1,0 +1,139 @@
+"""The arguments, environment and config file with which a configuration reaches a user's command."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from xml.sax.saxutils import escape as escape_xml
+
+from synctune.errors import InputError
+from synctune.experiment.placeholders import Variables
+from synctune.experiment.scenario import Scenario
+from synctune.records import Config, Value, format_value
+from synctune.redact import redact, secrets_of
+from synctune.text import read_text
+
+STEPS = ("reset", "load", "run", "verify")
+_RESERVED = ("catalogue", "config", "metrics", "scratch")
+_TEMPLATE_SUFFIXES = (".tmpl", ".tpl", ".template", ".in")
+_CMD_SYNTAX = re.compile(r'[&|<>^%!"\r\n]')
+
+
+@dataclass(frozen=True)
+class Invocation:
+    arguments: list[str]
+    variables: dict[str, str]
+    """What is added to the harness's own environment."""
+    config_text: str | None
+
+
+def variable_name(setting: str) -> str:
+    return "SYNCTUNE_" + re.sub(r"\W", "_", setting, flags=re.ASCII).upper()
+
+
+class Invoker:
+    def __init__(self, scenario: Scenario, folder: Path, scratch: Path) -> None:
+        assert scenario.command
+        self._scenario, self._command, self._folder = scenario, scenario.command, folder
+        self._place = f"{scenario.source} [command]"
+        names = [*scenario.baseline, *_RESERVED]
+        if len(set(map(variable_name, names))) < len(names):
+            raise InputError(
+                f"{self._place}: two settings share one environment variable, or one is named like {', '.join(_RESERVED)}"
+            )
+        self._variables = Variables({*map(variable_name, names), *self._command.env})
+        self._from_environment = Variables()
+        self.metrics_file, self.scratch = scratch / "metrics.json", scratch / "trial"
+        self.config_file: Path | None = None
+        self._template: str | None = None
+        if self._command.template:
+            template = folder / self._command.template
+            if not template.is_file():
+                raise InputError(f"{self._place}: template = {self._command.template!r} does not exist in {folder}")
+            self._template = read_text(template)
+            name = template.stem if template.suffix in _TEMPLATE_SUFFIXES else template.name
+            self.config_file = folder / self._command.render_to if self._command.render_to else scratch / name
+            if self.config_file.resolve() == template.resolve():
+                raise InputError(f"{self._place}: render_to would overwrite the template")
+        elif self._command.render_to:
+            raise InputError(f"{self._place}: render_to needs a template")
+
+    @property
+    def steps(self) -> list[str]:
+        return [step for step in STEPS if getattr(self._command, step) and (step != "load" or self._scenario.change)]
+
+    def invocation(self, step: str, config: Config, catalogue: Path | None) -> Invocation:
+        values = {name: self._text(value) for name, value in config.items()}
+        paths = {
+            "catalogue": catalogue,
+            "config": self.config_file,
+            "metrics": self.metrics_file,
+            "scratch": self.scratch,
+        }
+        values |= {name: str(path) for name, path in paths.items() if path}
+        if (section := self._scenario.catalogue) and not section.path:
+            values = {"products": str(section.products), "profile": section.profile} | values
+        arguments = [
+            self._variables.fill(text, values, f"{self._place} {step}") for text in getattr(self._command, step)
+        ]
+        if sys.platform == "win32":
+            arguments = self._for_windows(arguments)
+        variables = {variable_name(name): text for name, text in values.items()}
+        for name, value in self._command.env.items():
+            variables[name] = self._from_environment.fill(format_value(value), values, f"{self._place} env")
+        config_text = None
+        if self._template is not None and self.config_file:
+            place = str(self._command.template)
+            config_text = self._from_environment.fill(self._template, values, place, _escape_for(self.config_file))
+        return Invocation(arguments, variables, config_text)
+
+    def check(self, config: Config, catalogue: Path | None) -> None:
+        """Refuse unknown placeholders and missing programs."""
+        for step in self.steps:
+            invocation = self.invocation(step, config, catalogue)
+            program = invocation.arguments[0]
+            built_by_reset = step != "reset" and self._command.reset and Path(program).name != program
+            if not built_by_reset and not self._locate(program, invocation.variables.get("PATH")):
+                found = (self._folder / program).is_file()
+                reason = "is not executable, or needs ./ before it" if found else f"is not in {self._folder} or on PATH"
+                raise InputError(f"{self._place} {step}: the program {self.hide(program)!r} {reason}")
+
+    def show(self, invocation: Invocation) -> str:
+        arguments = [self.hide(argument) for argument in invocation.arguments]
+        return subprocess.list2cmdline(arguments) if sys.platform == "win32" else shlex.join(arguments)
+
+    def hide(self, text: str) -> str:
+        known = self._scenario.secrets | self._variables.values | self._from_environment.values
+        return redact(text, known | secrets_of(os.environ))
+
+    def _text(self, value: Value) -> str:
+        if isinstance(value, list):
+            return ",".join(value)
+        return self._scenario.hidden_values.get(value, value) if isinstance(value, str) else format_value(value)
+
+    def _locate(self, program: str, search_path: str | None = None) -> str | None:
+        return shutil.which(program if Path(program).name == program else self._folder / program, path=search_path)
+
+    def _for_windows(self, arguments: list[str]) -> list[str]:
+        """Windows looks for a program beside the harness, and hands a batch file's arguments to cmd.exe."""
+        program = self._locate(arguments[0]) or arguments[0]
+        if program.lower().endswith((".bat", ".cmd")) and any(map(_CMD_SYNTAX.search, arguments[1:])):
+            raise InputError(
+                f"{self._place}: cmd.exe would read an argument of {arguments[0]} as syntax; "
+                "pass that setting through its environment variable"
+            )
+        return [program, *arguments[1:]]
+
+
+def _escape_for(file: Path) -> Callable[[str], str]:
+    if file.suffix.lower() == ".json":
+        return lambda text: json.dumps(text, ensure_ascii=False)[1:-1]
+    if file.suffix.lower() in (".xml", ".config"):
+        return lambda text: escape_xml(text, {'"': "&quot;", "'": "&apos;"})
+    return str

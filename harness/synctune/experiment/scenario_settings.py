@@ -1,0 +1,108 @@
+"""A scenario's [baseline], [sweep] and [[step]] tables, checked against its subject."""
+
+import math
+from typing import Any
+
+from synctune.errors import InputError
+from synctune.experiment.scenario import Environment
+from synctune.experiment.sections import CatalogueSection, parse_section
+from synctune.experiment.space import Grid, Range, flatten, parse_range, values_of
+from synctune.records import WORKLOAD_AXES, Config, Value
+from synctune.redact import redact
+from synctune.settings import preset
+from synctune.targets.traits import settings_for, traits_of
+
+
+class SettingsReader:
+    def __init__(self, place: str, environment: Environment | None, catalogue: CatalogueSection | None) -> None:
+        """`environment` is None for a user's command, whose settings are any names at all."""
+        self._place = place
+        self._environment = environment
+        self._catalogue = catalogue
+        self.hidden_values: dict[str, str] = {}
+
+    def read(
+        self, baseline_table: Any, sweeps: list[dict[str, Any]], step_tables: Any
+    ) -> tuple[Config, list[Grid], list[tuple[str, Config]]]:
+        grids = [{name: self._axis(name, axis) for name, axis in sweep.items()} for sweep in sweeps]
+        baseline = self._stock() | self._table(baseline_table, f"{self._place} [baseline]")
+        if misplaced := [axis for axis in WORKLOAD_AXES if axis in baseline and self._catalogue]:
+            raise InputError(f"{self._place} [baseline]: {misplaced[0]} belongs in [catalogue] or [sweep]")
+        for axis in WORKLOAD_AXES:
+            if swept := [value for grid in grids for value in values_of(grid.get(axis, []))]:
+                if self._catalogue and not all(axis in grid for grid in grids):
+                    swept.insert(0, getattr(self._catalogue, axis))
+                    grids = [{axis: swept[:1]} | grid for grid in grids]
+                sizes = [value for value in swept if isinstance(value, int)]
+                baseline.setdefault(axis, max(sizes) if axis == "products" and sizes else swept[0])
+        # A user's setting has no stock value, so where the baseline is silent the first value listed stands in.
+        for grid in grids:
+            for name, values in grid.items():
+                baseline.setdefault(name, values_of(values)[0])
+        return baseline, grids, self._steps(step_tables, baseline)
+
+    def _stock(self) -> Config:
+        if not self._environment:
+            return {}
+        unused = traits_of(self._environment.kind).unused_settings
+        stock = settings_for(self._environment.kind, {}).as_config()
+        return {name: value for name, value in stock.items() if name not in unused}
+
+    def _table(self, table: Any, place: str) -> Config:
+        values = flatten(table, place)
+        inherited: Config = {}
+        if self._environment and "preset" in values:
+            chosen = preset(str(values.pop("preset")), place)
+            inherited = {name: chosen.get(name, stock) for name, stock in self._stock().items() if name != "without"}
+        return inherited | {name: self._value(name, value, place) for name, value in values.items()}
+
+    def _steps(self, tables: Any, baseline: Config) -> list[tuple[str, Config]]:
+        if not isinstance(tables, list):
+            raise InputError(f"{self._place}: write each step as [[step]], with two brackets")
+        steps, config = [], baseline
+        for number, table in enumerate(tables, 1):
+            place = f"{self._place} [[step]] {number}"
+            if not isinstance(table, dict) or not isinstance(table.get("name"), str):
+                raise InputError(f"{place} needs a name")
+            changes = self._table({key: value for key, value in table.items() if key != "name"}, place)
+            if unknown := [name for name in changes if name not in baseline or name in WORKLOAD_AXES]:
+                raise InputError(f"{place}: {unknown[0]} must be a setting with a value in [baseline]")
+            config = config | changes
+            steps.append((table["name"], config))
+        return steps
+
+    def _axis(self, name: str, axis: Any) -> list[Value] | Range:
+        place = f"{self._place} [sweep]"
+        if isinstance(axis, dict):
+            extent = parse_range(axis, f"{place}: {name}")
+            for end in (extent.min, extent.max):
+                self._value(name, end, place)
+            return extent
+        if axis == []:
+            raise InputError(f"{place}: {name} = [] lists no values")
+        if name == "without" and isinstance(axis, list) and all(isinstance(value, str) for value in axis):
+            raise InputError(
+                f"{place}: without = {axis!r} is ambiguous; write a list of lists, like [[], {axis[:1]!r}]"
+            )
+        return [self._value(name, value, place) for value in (axis if isinstance(axis, list) else [axis])]
+
+    def _value(self, name: str, value: Any, place: str) -> Value:
+        if name in WORKLOAD_AXES and self._catalogue:
+            if self._catalogue.path:
+                raise InputError(f"{place}: {name} cannot vary, since [catalogue] has a path")
+            checked: Value = getattr(parse_section(CatalogueSection, {name: value}, place), name)
+            return checked
+        if self._environment:
+            settings = settings_for(self._environment.kind, {name: value}, place=place)
+            if settings.search_engine == "opensearch" and not self._environment.search_url:
+                raise InputError(f'{place}: search_engine = "opensearch" needs search_url in [environment]')
+            return settings.as_config()[name]
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            return value
+        if not isinstance(value, bool | int | float | str) or (isinstance(value, float) and not math.isfinite(value)):
+            raise InputError(f"{place}: {name} = {value!r} should be a number, true or false, or text")
+        if isinstance(value, str) and (shown := redact(value)) != value:
+            while self.hidden_values.setdefault(shown, value) != value:
+                shown += "*"
+            return shown
+        return value

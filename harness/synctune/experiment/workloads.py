@@ -1,0 +1,98 @@
+"""The catalogues that a scenario's trials read."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from synctune import catalogue as catalogue_package
+from synctune.catalogue.disk import require_space_for_catalogue
+from synctune.catalogue.evolve import evolve
+from synctune.catalogue.folder import load_folder, save_folder
+from synctune.catalogue.generate import generate
+from synctune.catalogue.model import Catalogue
+from synctune.catalogue.open import open_catalogue
+from synctune.catalogue.writers import write_catalogue
+from synctune.errors import InputError
+from synctune.experiment.cache import Workspace, digest_of_files
+from synctune.experiment.scenario import Scenario
+from synctune.records import Config
+from synctune.units import parse_amount
+
+
+@dataclass(frozen=True)
+class Workload:
+    timed: Path
+    earlier: Path | None
+    """What the target holds beforehand, under [change]."""
+    products: int | None
+    """The size before any change, which is how the scenario names it."""
+
+
+class Workloads:
+    def __init__(self, scenario: Scenario, workspace: Workspace) -> None:
+        self._scenario = scenario
+        self._workspace = workspace
+        self._made: dict[tuple[str, int], Workload] = {}
+        code = digest_of_files(Path(catalogue_package.__file__).parent, "*.py")
+        self._makers = [code, *map(version, ("faker", "numpy", "polars"))]
+
+    def of(self, config: Config) -> Workload | None:
+        if not (section := self._scenario.catalogue):
+            return None
+        key = str(config.get("profile", section.profile)), int(str(config.get("products", section.products)))
+        if key not in self._made:
+            self._made[key] = self._make(*key)
+        return self._made[key]
+
+    def _make(self, profile_name: str, products: int) -> Workload:
+        scenario, section = self._scenario, self._scenario.catalogue
+        assert section
+        if section.path and scenario.command and not scenario.change and not section.format:
+            return Workload(Path(section.path), None, _count_if_readable(section.path, section.columns))
+        if section.path:
+            described: list[Any] = [digest_of_files(Path(section.path)), section.columns]
+            first = self._folder(described, lambda: open_catalogue(str(section.path), section.columns))
+        else:
+            profile = scenario.profiles[profile_name]
+            described = [profile.model_dump(mode="json"), products, section.seed]
+            first = self._folder(described, lambda: generate(profile, products, section.seed))
+        size = load_folder(first).products
+        if not size:
+            raise InputError(f"{section.path} holds no products, so there is nothing to time")
+        if not (change := scenario.change):
+            return Workload(self._as_given(first), None, size)
+        amounts = [parse_amount(getattr(change, key), size, key) for key in ("updated", "added", "deleted")]
+        second = self._folder(
+            [described, amounts, change.seed], lambda: evolve(load_folder(first), *amounts, change.seed)
+        )
+        return Workload(self._as_given(second), self._as_given(first), size)
+
+    def _folder(self, described: Any, make: Any) -> Path:
+        def build(draft: Path) -> None:
+            catalogue: Catalogue = make()
+            require_space_for_catalogue(catalogue, draft)
+            save_folder(catalogue, draft / "catalogue")
+
+        return self._workspace.cached([self._makers, described], build) / "catalogue"
+
+    def _as_given(self, folder: Path) -> Path:
+        """A command gets a copy of its own, in the format that it reads, so that it cannot spoil the cache."""
+        section = self._scenario.catalogue
+        if not self._scenario.command or not section:
+            return folder
+        format_ = section.format or ("csv" if section.path and Path(section.path).is_file() else "parquet")
+        out = self._workspace.folder / f"{folder.parent.name}{'' if format_ == 'parquet' else '.' + format_}"
+        if not out.exists():
+            write_catalogue(load_folder(folder), out, format_)
+        return out
+
+
+def _count_if_readable(path: str, columns: dict[str, str]) -> int | None:
+    """A user's sync may read a format that synctune does not. Only products a second is lost then."""
+    try:
+        return open_catalogue(path, columns).products
+    except InputError:
+        if columns:
+            raise
+        return None

@@ -1,0 +1,45 @@
+"""The file of counters that `check --baseline` holds a sync to. It is meant to be read in pull requests."""
+
+import tomllib
+from pathlib import Path
+
+import tomlkit
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from synctune.errors import InputError, invalid_input
+from synctune.text import read_text
+
+FORMAT_VERSION = 1
+
+
+class CounterFile(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    format_version: int = FORMAT_VERSION
+    scenario: str
+    products: int | None = None
+    counters: dict[str, dict[str, int | float]]
+    """By configuration."""
+
+
+def read_counter_file(path: Path) -> CounterFile:
+    if not path.is_file():
+        raise InputError(f"there is no baseline file {path}; write it with --update")
+    try:
+        table = tomllib.loads(read_text(path))
+        if isinstance(version := table.get("format_version"), int) and version > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer synctune; upgrade to read it")
+        return CounterFile.model_validate(table)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not a baseline file: {error}") from None
+    except ValidationError as error:
+        raise invalid_input(f"{path} is not a baseline file", error) from None
+
+
+def write_counter_file(path: Path, content: CounterFile) -> None:
+    table = content.model_dump(exclude_none=True)
+    for counters in table["counters"].values():
+        counters |= {name: int(value) for name, value in counters.items() if value == int(value)}
+    heading = "# `synctune check --baseline` fails when one of these rises. Rewrite them with --update.\n"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(heading + tomlkit.dumps(table), encoding="utf-8", newline="\n")
