@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import pyarrow as pa
+
 from synctune.targets.parts import ARTIFACT_ROWS, PARTS
 from synctune.targets.seams import ProductWrite
 

@@ -1,4 +1,3 @@
-import os
 import socket
 import uuid
 from contextlib import closing
@@ -6,6 +5,7 @@ from contextlib import closing
 import httpx
 import pyarrow as pa
 import pytest
+
 from support.shop import DROP, proxy_to
 from synctune.errors import InputError
 from synctune.targets.opensearch import OpenSearchIndex
@@ -14,10 +14,8 @@ from synctune.targets.seams import RejectedError, TransientError
 
 
 @pytest.fixture
-def url():
-    if not os.environ.get("SYNCTUNE_TEST_OPENSEARCH"):
-        pytest.skip("SYNCTUNE_TEST_OPENSEARCH does not name an OpenSearch server")
-    return os.environ["SYNCTUNE_TEST_OPENSEARCH"]
+def url(opensearch_url):
+    return opensearch_url
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from support.shop import EURO, SHIRT, Admin, artifacts_of, as_multisets, expected, held, write
 from synctune.errors import InputError
 from synctune.targets.parts import ENTITY_PARTS, PARTS

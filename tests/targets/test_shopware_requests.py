@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 from jsonschema import Draft202012Validator
+
 from support.shop import DROP, SHIRT, STALL, artifacts_of, expected, held, origin, proxy_to, write
 from synctune.catalogue.schema import ARTIFACT_KINDS
 from synctune.errors import InputError

@@ -2,6 +2,7 @@ import uuid
 from collections import Counter
 
 import pytest
+
 import synctune
 from support.shop import DROP, Admin, proxy_to
 from synctune.catalogue.evolve import evolve

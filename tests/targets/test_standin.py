@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import httpx
 import psutil
 import pytest
+
 from support.shop import Admin, origin
 from synctune.errors import InputError
 from synctune.targets.standin.launch import standin
