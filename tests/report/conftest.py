@@ -3,6 +3,7 @@ import warnings
 from logging.handlers import BufferingHandler
 
 import pytest
+
 from support.runs import awkward_run, full_run
 from synctune.report.write import write_report
 

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
+
 from support.runs import (
     awkward_run,
     check_run,
@@ -104,6 +105,23 @@ def test_the_thread_chart_says_when_more_threads_hurt_and_shows_their_retries():
     figure = drawn(chart)
     assert {"Retries (per run)", "Deadlocks (per run)", "fit (Universal Scalability Law)"} <= set(words(figure))
     assert list(figure.axes[1].lines[0].get_ydata()) == [0, 3, 9, 21, 189]
+
+
+def test_no_title_denies_a_gain_that_the_verdict_claims():
+    configs = grid({"threads": 1}, {"threads": list(range(2, 9))})
+    runs = [
+        sweep_run(configs, lambda c: {"wall_s": 0.85 if c["threads"] == 4 else 1}, noise=0.06, seed=n)
+        for n in range(20)
+    ]
+    gains = [Evidence(run) for run in runs if Evidence(run).advice.gain_shown]
+    assert 3 < len(gains) < 20
+    assert all("x faster than threads=1" in charts(evidence)["threads"].title for evidence in gains)
+
+
+def test_stages_too_short_to_see_share_a_row():
+    stages = {"read": Stage(0.002), "write": Stage(0.9), "log": Stage(0.003)}
+    chart = charts(Evidence(sweep_run([{"n": 1}], lambda _: {"wall_s": 1, "stages": stages}, noise=0)))["stages"]
+    assert words(drawn(chart))[2:6] == ["write", "900 ms", "2 shorter stages", "5 ms"]
 
 
 def test_throughput_is_products_over_seconds():

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+
 from support.runs import AWKWARD, awkward_run, check_run, large_run
 from synctune.records import Run
 from synctune.report.markdown import escape, summary_markdown

@@ -7,6 +7,7 @@ import lxml.html
 import matplotlib
 import pytest
 from PIL import Image
+
 from support.runs import AWKWARD, check_run, full_run, grid, large_run, reference_run, sweep_run, tune_run
 from synctune.analysis.recommend import recommend
 from synctune.analysis.verdict import headline

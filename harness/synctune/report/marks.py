@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.transforms import offset_copy
 
 from synctune.analysis.ranking import Ranking, Result
 from synctune.analysis.ratios import Ratio
@@ -17,7 +19,7 @@ T = TypeVar("T")
 
 _MOST_DOTS = 40
 DOTS: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 3, "markeredgewidth": 0, "alpha": 0.5, "ls": ""}
-WHISKER: dict[str, Any] = {"color": INK, "linewidth": 1.1}
+WHISKER: dict[str, Any] = {"color": INK, "linewidth": 1}
 _TIME_UNITS = ((7200, "h", 3600), (120, "min", 60), (1, "s", 1), (0, "ms", 1e-3))
 
 
@@ -105,17 +107,25 @@ def draw_bars(
 
 
 def draw_curve(
-    axes: Axes, xs: Sequence[float], spreads: Sequence[Spread], colour: str = BLUE, marker: str = "o", line: str = "-"
+    axes: Axes,
+    xs: Sequence[float],
+    spreads: Sequence[Spread],
+    colour: str = BLUE,
+    marker: str = "o",
+    line: str = "-",
+    shift: float = 0,
 ) -> None:
+    """A curve that is shifted sideways, in points, takes no part in autoscaling."""
     placed = list(zip(xs, spreads, strict=True))
+    where = offset_copy(axes.transData, axes.get_figure(root=True), shift, units="points") if shift else axes.transData
     size = 6.5 if len(placed) <= 12 else 4 if len(placed) <= 40 else 2
-    values = [spread.value for spread in spreads]
-    axes.plot(xs, values, color=colour, marker=marker, markersize=size, markerfacecolor="white", ls=line, clip_on=False)
+    style: dict[str, Any] = {"color": colour, "marker": marker, "ms": size, "mfc": "white", "ls": line}
+    axes.plot(xs, [spread.value for spread in spreads], clip_on=False, transform=where, **style)
     dots = thinned([(x, trial) for x, spread in placed for trial in thinned(sorted(spread.trials), _MOST_DOTS)], 600)
-    axes.plot([x for x, _ in dots], [y for _, y in dots], clip_on=False, **DOTS)
+    axes.plot([x for x, _ in dots], [y for _, y in dots], clip_on=False, transform=where, **DOTS)
     if whiskers := thinned([(x, *spread.interval) for x, spread in placed if spread.interval], 100):
-        at, lows, highs = zip(*whiskers, strict=True)
-        axes.vlines(at, lows, highs, **WHISKER)
+        lines = [[(x, low), (x, high)] for x, low, high in whiskers]
+        axes.add_collection(LineCollection(lines, colors=colour, linewidths=1, zorder=1.8, transform=where), not shift)
 
 
 def curve_key(label: str, colour: str = BLUE, marker: str = "o", line: str = "-") -> Key:

@@ -1,12 +1,19 @@
 """Wording that the charts and tables share. A difference is stated only where its interval shows it."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from synctune.analysis.ranking import Ranking, Result
 from synctune.analysis.ratios import Ratio
 from synctune.records import Config, RunInfo, Trial, changes_from, format_value
 
 _MOST_HELD = 2
+
+
+class Gap(NamedTuple):
+    winner: Result
+    loser: Result
+    ratio: Ratio
 
 
 def counted(count: int, noun: str) -> str:
@@ -84,17 +91,18 @@ def held_together(ranking: Ranking, groups: dict[str, list[Result]]) -> str | No
     return None
 
 
+def workload_name(ranking: Ranking) -> str:
+    size, profile = ranking.workload.get("products"), ranking.workload.get("profile")
+    parts = [] if size is None else [f"{size:,} products" if isinstance(size, int) else f"products={size}"]
+    return ", ".join(parts if profile is None else [*parts, f"profile {shortened(format_value(profile))}"])
+
+
 def on_workload(ranking: Ranking) -> str:
-    return f"For {assignments(ranking.workload)}." if ranking.workload else ""
+    return f"For {workload_name(ranking)}." if ranking.workload else ""
 
 
 def sentences(*parts: str) -> str:
     return " ".join(part for part in parts if part)
-
-
-def picked_ratio(ranking: Ranking, over: Result, under: Result, among: int) -> Ratio:
-    """For a pair chosen after seeing the results, the interval must hold for every pair there was to choose."""
-    return ranking.comparison.ratio(over.key, under.key, max(1, among * (among - 1) / 2))
 
 
 def extremes(group: Sequence[Result]) -> tuple[Result, Result]:
@@ -103,16 +111,39 @@ def extremes(group: Sequence[Result]) -> tuple[Result, Result]:
     return ordered[0], ordered[-1]
 
 
+def pairs_in(group: Sequence[Result]) -> float:
+    return len(group) * (len(group) - 1) / 2
+
+
+def proven_lead(ranking: Ranking, winner: Result, loser: Result, pairs: float) -> Ratio | None:
+    """The winner's lead, if it is shown.
+
+    A pair chosen after seeing the results needs an interval that holds for all the `pairs` there were to choose from.
+    A lead over the baseline that the table shows counts too, so that no title denies the verdict.
+    """
+    ratios = [
+        ranking.comparison.ratio(loser.key, winner.key, pairs),
+        winner.speedup if loser is ranking.baseline else None,
+    ]
+    return next(filter(is_shown, ratios), None)
+
+
+def widest_gap(ranking: Ranking, group: Sequence[Result], pairs: float) -> Gap | None:
+    """The group's best against its worst, or failing that against the baseline, if either lead is shown."""
+    best, worst = extremes(group)
+    for loser in (worst, *(result for result in group if result is ranking.baseline)):
+        if ratio := proven_lead(ranking, best, loser, pairs):
+            return Gap(best, loser, ratio)
+    return None
+
+
 def strongest_setting(info: RunInfo, ranking: Ranking, groups: dict[str, list[Result]]) -> str:
     """The largest proven difference that one of these settings makes, within its group."""
-    pairs = sum(len(group) * (len(group) - 1) / 2 for group in groups.values())
-    proven = []
-    for setting, group in groups.items():
-        best, worst = extremes(group)
-        if is_shown(ratio := ranking.comparison.ratio(worst.key, best.key, pairs)):
-            good, bad = (assignments(result.config, setting) for result in (best, worst))
-            proven.append((ratio.estimate, f"{good} {beats(info, ratio, best)} {bad}"))
-    if proven:
-        return max(proven)[1]
-    subject = f"No value of {shortened(next(iter(groups)))}" if len(groups) == 1 else "No value of these settings"
-    return f"{subject} was shown to beat another"
+    pairs = sum(map(pairs_in, groups.values()))
+    gaps = {setting: gap for setting, group in groups.items() if (gap := widest_gap(ranking, group, pairs))}
+    if not gaps:
+        subject = shortened(next(iter(groups))) if len(groups) == 1 else "these settings"
+        return f"No value of {subject} was shown to beat another"
+    setting = max(gaps, key=lambda setting: gaps[setting].ratio.estimate)
+    winner, loser, ratio = gaps[setting]
+    return f"{assignments(winner.config, setting)} {beats(info, ratio, winner)} {assignments(loser.config, setting)}"

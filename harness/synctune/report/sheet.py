@@ -151,7 +151,7 @@ class Sheet:
             left, right = self.left + labels + 12, self.right - values - 14
         y, centres = self.y, []
         for row in rows:
-            label = wrap(row.label, labels, TEXT_SIZE, 3, row.bold)
+            label = wrap(row.label, labels, TEXT_SIZE, 6, row.bold)
             detail = wrap(row.detail, labels, SMALL_SIZE, 3) if row.detail else []
             text = (len(label) * TEXT_SIZE + len(detail) * SMALL_SIZE) * LINE_HEIGHT
             height = text + mark_height + 9 if self.narrow else max(text, mark_height) + 9

@@ -11,6 +11,9 @@ STRONG_BLUE = "#3d9bd5"
 SERIES = ((BLUE, "o"), (ORANGE, "s"), (GREEN, "^"), (PURPLE, "D"))
 """A colour and a marker each, so that lines differ in a black-and-white print too."""
 
+SHIFTS = (0.0, 4.0, -4.0, 8.0)
+"""Points by which the series stand apart, so that their intervals do not hide each other."""
+
 TITLE_SIZE, TEXT_SIZE, SMALL_SIZE = 13.0, 9.5, 8.0
 WIDE, NARROW = 620.0, 290.0
 """Widths in points: for slides and screens, and for phones."""

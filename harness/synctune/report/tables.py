@@ -9,9 +9,9 @@ from synctune.analysis.gate import SlowedStage
 from synctune.analysis.ranking import Ranking, Result, removals
 from synctune.analysis.ratios import Ratio
 from synctune.analysis.verdict import format_objective
-from synctune.records import Trial, describe
+from synctune.records import WORKLOAD_AXES, Trial, changes_from, describe
 from synctune.report.evidence import Evidence
-from synctune.report.phrases import assignments, counted, sentences, shortened, was_cut_off
+from synctune.report.phrases import counted, sentences, shortened, was_cut_off, workload_name
 from synctune.units import format_duration
 
 CONTENTION = ("retries", "deadlocks")
@@ -72,7 +72,7 @@ def _configurations(evidence: Evidence) -> Table:
     rankings = evidence.advice.rankings
     every = [result for ranking in rankings for result in ranking.results]
     has_intervals = any(r.speedup and r.speedup.high and _ratio(r.speedup).text != "1.00x" for r in every)
-    rows = "a workload's rows" if len(rankings) > 1 else "rows"
+    rows = "the rows of a workload" if len(rankings) > 1 else "rows"
     return _table(
         "Confirmed on fresh trials" if evidence.advice.explored else "Configurations",
         f"In brackets: 95% intervals against the baseline, which hold for all {rows} at once." if has_intervals else "",
@@ -112,13 +112,15 @@ def _records(evidence: Evidence, rankings: list[Ranking], compared: bool) -> lis
 
 def _workload(ranking: Ranking) -> Cell:
     size = ranking.workload.get("products")
-    if isinstance(size, int) and len(ranking.workload) == 1:
-        return Cell(f"{size:,} products", size)
-    return Cell(assignments(ranking.workload))
+    return Cell(workload_name(ranking), size if isinstance(size, int) and len(ranking.workload) == 1 else None)
 
 
 def _notes(evidence: Evidence, result: Result, tie: str) -> str:
-    notes = []
+    notes = [
+        f"step {number}: {step['name']}"
+        for number, step in enumerate(evidence.info.steps, 1)
+        if changes_from(step["config"], result.config).keys() <= set(WORKLOAD_AXES)
+    ]
     if result is evidence.recommended:
         notes.append("recommended")
     elif tie and result.tied and len(result.trials) > 1:

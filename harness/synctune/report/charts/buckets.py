@@ -15,7 +15,15 @@ from synctune.report.marks import (
     spread_of,
     unit_for,
 )
-from synctune.report.phrases import beats, extremes, held_at, is_shown, on_workload, picked_ratio, sentences
+from synctune.report.phrases import (
+    beats,
+    held_at,
+    on_workload,
+    pairs_in,
+    sentences,
+    widest_gap,
+    workload_name,
+)
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import PALE_BLUE, SERIES
 
@@ -36,19 +44,19 @@ def chart(evidence: Evidence) -> Chart | None:
     modes = dict(sorted({_mode(result.config): result for result in ordered}.items(), reverse=True))
     if len(modes) < 2:
         return None
-    best, worst = extremes(list(modes.values()))
-    ratio = picked_ratio(ranking, worst, best, len(modes))
-    title = "No bucket mode was shown to beat another"
-    if is_shown(ratio):
-        title = f"{_mode(best.config).capitalize()} {beats(info, ratio, best)} {_mode(worst.config)}"
-    held = held_at(ranking, best.config, BUCKET_SETTINGS)
+    title, compared = "No bucket mode was shown to beat another", list(modes.values())
+    if gap := widest_gap(ranking, compared, pairs_in(compared)):
+        title = (
+            f"{_mode(gap.winner.config).capitalize()} {beats(info, gap.ratio, gap.winner)} {_mode(gap.loser.config)}"
+        )
+    held = held_at(ranking, compared[0].config, BUCKET_SETTINGS)
     series = {mode: evidence.across_sizes(result) for mode, result in modes.items()}
     if max(len(points) for points in series.values()) < 2:
         return Chart(
             title, sentences("The whole sync in each mode.", held, on_workload(ranking)), _bars(evidence, modes)
         )
     note = sentences("The whole sync in each mode; lower is better.", held)
-    return Chart(f"{title}, at {number(best, 'products'):,} products", note, _lines(evidence, series))
+    return Chart(f"{title}, at {workload_name(ranking)}", note, _lines(evidence, series))
 
 
 def _mode(config: Config) -> str:

@@ -4,9 +4,17 @@ from synctune.analysis.ranking import Ranking, Result
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence, along, number
 from synctune.report.marks import curve_key, draw_curve, limits, spread_keys, spread_of, unit_for
-from synctune.report.phrases import assignments, held_at, held_together, on_workload, sentences, strongest_setting
+from synctune.report.phrases import (
+    assignments,
+    held_at,
+    held_together,
+    on_workload,
+    sentences,
+    strongest_setting,
+    workload_name,
+)
 from synctune.report.sheet import Sheet
-from synctune.report.style import MUTED, SERIES, SMALL_SIZE
+from synctune.report.style import MUTED, SERIES, SHIFTS, SMALL_SIZE
 
 _MOST_PANELS = 8
 
@@ -56,14 +64,14 @@ def _chart(evidence: Evidence, settings: list[str]) -> Chart | None:
         sheet.legend([*keys, *spread_keys(every_spread)])
         for (setting, group), _ in zip(groups.items(), sheet.columns(len(groups)), strict=True):
             axes = sheet.plot(setting, unit.label, 210 if len(groups) == 1 else 110)
-            for line, curve, style in zip(found[setting], curves[setting], SERIES, strict=False):
-                draw_curve(axes, [number(result, setting) for result in line], curve, *style)
+            for line, curve, style, shift in zip(found[setting], curves[setting], SERIES, SHIFTS, strict=False):
+                draw_curve(axes, [number(result, setting) for result in line], curve, *style, "-", shift)
             axes.set_ylim(*limits(spreads[setting] if shared is None else every_spread))
             sheet.tick_at(axes, [number(result, setting) for result in group])
             if shared is None:
                 sheet.write(held_at(ranking, group[0].config, [setting]), SMALL_SIZE, MUTED)
 
-    workload = f"The finding is for {assignments(ranking.workload)}." if len(profiles) > 1 else on_workload(ranking)
+    workload = f"The finding is for {workload_name(ranking)}." if len(profiles) > 1 else on_workload(ranking)
     return Chart(strongest_setting(info, ranking, groups), sentences("Lower is better.", shared or "", workload), draw)
 
 

@@ -20,11 +20,11 @@ from synctune.report.phrases import (
     better,
     extremes,
     held_at,
-    is_shown,
     on_workload,
-    picked_ratio,
+    pairs_in,
     sentences,
     shortened,
+    widest_gap,
 )
 from synctune.report.sheet import Key, Sheet, short_numbers
 from synctune.report.style import INK, MUTED, ORANGE, SMALL_SIZE
@@ -78,13 +78,14 @@ def chart(evidence: Evidence) -> Chart | None:
                 sheet.y += 8
 
     first = grids[0]
-    top, bottom = extremes(first.results)
-    ratio = picked_ratio(ranking, bottom, top, len(first.results))
-    if is_shown(ratio):
-        title = f"{assignments(top.config, first.across, first.down)} {beats(info, ratio, top)} the worst pairing"
+    if gap := widest_gap(ranking, first.results, pairs_in(first.results)):
+        loser = "the worst pairing" if gap.loser is extremes(first.results)[1] else "the baseline"
+        title = (
+            f"{assignments(gap.winner.config, first.across, first.down)} {beats(info, gap.ratio, gap.winner)} {loser}"
+        )
     else:
         title = f"No pairing of {shortened(first.across)} and {shortened(first.down)} was shown to beat another"
-    held = held_at(ranking, top.config, [first.across, first.down]) if len(grids) == 1 else ""
+    held = held_at(ranking, first.results[0].config, [first.across, first.down]) if len(grids) == 1 else ""
     gaps = any(len(g.results) < len(g.values(g.across)) * len(g.values(g.down)) for g in grids)
     reading = f"{unit.label}; darker is {better(info)}."
     return Chart(

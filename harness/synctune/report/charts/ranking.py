@@ -2,6 +2,7 @@
 
 from synctune.analysis.ranking import Result
 from synctune.analysis.verdict import format_objective
+from synctune.report.charts.waterfall import MOST_LEVERS
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
 from synctune.report.marks import draw_bars, spread_keys, spread_of, swatch, unit_for
@@ -15,7 +16,8 @@ _MOST_ROWS = 10
 def chart(evidence: Evidence) -> Chart | None:
     info, ranking = evidence.info, evidence.ranking
     ranked, named = ranking.ranked, (evidence.recommended, evidence.baseline)
-    if sum(len(result.ok_trials) for result in ranked) < 2:
+    in_the_waterfall = info.steps and 0 < len(evidence.advice.levers) == len(ranked) - 1 <= MOST_LEVERS
+    if in_the_waterfall or sum(len(result.ok_trials) for result in ranked) < 2:
         return None
     shown = [r for index, r in enumerate(ranked) if index < _MOST_ROWS or any(r is other for other in named)]
     unit = unit_for(info.objective, (result.value for result in shown))
@@ -56,4 +58,5 @@ def _title(evidence: Evidence) -> str:
         return f"{counted(len(others), 'configuration')} worked, with no baseline to compare with"
     if not (gains := sum(is_shown(result.speedup) for result in others)):
         return f"No configuration was shown to be {better(info)} than the baseline"
-    return f"{gains:,} of {counted(len(others), 'alternative')} beat{'s' if gains == 1 else ''} the baseline"
+    verb = "was" if gains == 1 else "were"
+    return f"{gains:,} of {counted(len(others), 'alternative')} {verb} shown to beat the baseline"

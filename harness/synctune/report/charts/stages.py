@@ -3,13 +3,13 @@
 from synctune.analysis.ranking import Result
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
-from synctune.report.marks import Spread, draw_bars, limits, spread_keys, swatch, unit_for
+from synctune.report.marks import Spread, Unit, draw_bars, limits, spread_keys, swatch, unit_for
 from synctune.report.phrases import on_workload, sentences, shortened
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import GREY, STRONG_BLUE
 from synctune.units import format_duration
 
-_MOST_STAGES = 16
+_MOST_STAGES, _LEAST_SHARE = 16, 0.01
 
 
 def chart(evidence: Evidence) -> Chart | None:
@@ -24,25 +24,15 @@ def compare(sides: dict[str, Result], note: str) -> Chart | None:
     seconds = {side: stages for side, result in sides.items() if any((stages := result.stage_seconds()).values())}
     if not seconds:
         return None
-    names = list(dict.fromkeys(name for stages in seconds.values() for name in stages))
-    longest = sorted(names, key=lambda name: -max(stages.get(name, 0) for stages in seconds.values()))[:_MOST_STAGES]
-    shown = [name for name in names if name in longest]
+    groups = _row_stages(list(seconds.values()))
     unit = unit_for("wall_s", (value for stages in seconds.values() for value in stages.values()))
-    series = {
-        side: [
-            Spread(
-                stages.get(name, 0) / unit.size,
-                [trial.stages[name].seconds / unit.size for trial in sides[side].ok_trials if name in trial.stages],
-            )
-            for name in shown
-        ]
-        for side, stages in seconds.items()
-    }
+    series = {side: [_spread(sides[side], stages, names, unit) for names in groups] for side, stages in seconds.items()}
     rows = [
         Row(
-            name, " → ".join(format_duration(stages[name]) if name in stages else "none" for stages in seconds.values())
+            names[0] if len(names) == 1 else f"{len(names):,} shorter stages",
+            " → ".join(_duration(spreads[index].value * unit.size) for spreads in series.values()),
         )
-        for name in shown
+        for index, names in enumerate(groups)
     ]
     colours = {side: GREY if side.startswith("base") else STRONG_BLUE for side in series}
 
@@ -59,9 +49,34 @@ def compare(sides: dict[str, Result], note: str) -> Chart | None:
     side, (name, share) = next(iter(slowest.items()))
     title = f"The {name} stage takes {share:.0%} of the {side} run"
     if side == "baseline" and "recommended" in slowest:
-        title += "; once tuned, {} takes {:.0%}".format(*slowest["recommended"])
-    some = f"The {len(shown)} longest of {len(names):,} stages." if len(shown) < len(names) else ""
-    return Chart(title, sentences("Mean elapsed time.", some, note), draw)
+        name_after, share_after = slowest["recommended"]
+        title += (
+            f", and {share_after:.0%} once tuned"
+            if name_after == name
+            else f"; once tuned, {name_after} takes {share_after:.0%}"
+        )
+    return Chart(title, sentences("Mean elapsed time.", note), draw)
+
+
+def _row_stages(sides: list[dict[str, float]]) -> list[list[str]]:
+    """The stages of each row, in their own order. Those too short to see on any side share the last row."""
+    shares: dict[str, float] = {}
+    for stages in sides:
+        total = sum(stages.values())
+        shares |= {name: max(shares.get(name, 0), seconds / total) for name, seconds in stages.items()}
+    longest = sorted(shares, key=lambda name: -shares[name])[:_MOST_STAGES]
+    alone = [name for name in shares if name in longest and shares[name] >= _LEAST_SHARE]
+    rest = [name for name in shares if name not in alone]
+    return [*([name] for name in alone), rest] if len(rest) > 1 else [[name] for name in shares]
+
+
+def _spread(result: Result, stages: dict[str, float], names: list[str], unit: Unit) -> Spread:
+    trials = [[t.stages[name].seconds for name in names if name in t.stages] for t in result.ok_trials]
+    return Spread(sum(stages.get(name, 0) for name in names) / unit.size, [sum(t) / unit.size for t in trials if t])
+
+
+def _duration(seconds: float) -> str:
+    return "none" if not seconds else "<1 ms" if seconds < 1e-3 else format_duration(seconds)
 
 
 def _slowest(result: Result, stages: dict[str, float]) -> tuple[str, float]:

@@ -15,14 +15,14 @@ from synctune.report.phrases import (
     beats,
     extremes,
     held_at,
-    is_shown,
     on_workload,
-    picked_ratio,
+    pairs_in,
+    proven_lead,
     sentences,
     worse,
 )
 from synctune.report.sheet import Key, Sheet
-from synctune.report.style import BLUE, MUTED, SERIES
+from synctune.report.style import BLUE, MUTED, SERIES, SHIFTS
 from synctune.report.tables import CONTENTION
 
 
@@ -32,6 +32,8 @@ def chart(evidence: Evidence) -> Chart | None:
     if not setting or not (slices := ranking.slices(setting)):
         return None
     if info.kind == "tune" and not evidence.advice.threads:  # A search leaves chance neighbours, which make no curve.
+        return None
+    if info.steps and len(slices[0]) < 3:  # The waterfall already shows one step.
         return None
     groups = [along(group, setting) for group in slices if len(group) == len(slices[0])]
     groups = groups if len(groups) <= len(SERIES) and info.kind != "tune" else groups[:1]
@@ -60,8 +62,8 @@ def chart(evidence: Evidence) -> Chart | None:
         axes = sheet.plot(setting, label)
         if fit:
             _draw_fit(axes, fit, counts[0], per_fitted_unit, knee)
-        for xs, curve, style, line in zip(counts, curves, SERIES, lines, strict=False):
-            draw_curve(axes, xs, curve, *style, line)
+        for xs, curve, style, line, shift in zip(counts, curves, SERIES, lines, SHIFTS, strict=False):
+            draw_curve(axes, xs, curve, *style, line, shift)
         axes.set_ylim(*limits(spreads))
         sheet.tick_at(axes, every_count)
         for counter, _ in zip(contention, sheet.columns(len(contention)), strict=True):
@@ -112,8 +114,7 @@ def _title(info: RunInfo, ranking: Ranking, group: list[Result], setting: str) -
     """`group` is in order of threads."""
 
     def loses(result: Result, to: Result) -> Ratio | None:
-        ratio = picked_ratio(ranking, result, to, len(group))
-        return ratio if is_shown(ratio) else None
+        return proven_lead(ranking, to, result, pairs_in(group))
 
     def name(result: Result) -> str:
         return assignments(result.config, setting)
@@ -123,8 +124,8 @@ def _title(info: RunInfo, ranking: Ranking, group: list[Result], setting: str) -
         title = f"{name(best)} {beats(info, gain, best)} {name(fewest)}"
         if loses(most, best):
             return f"{title}; {most.config[setting]} is {worse(info)} again"
-        enough = next(result for result in group if not loses(result, best))
-        return title if enough is most else f"{title}; no proven gain past {enough.config[setting]}"
+        enough = next((result for result in group if result.tied), most) if best.tied else most
+        return title if enough in (fewest, most) else f"{title}; no proven gain past {enough.config[setting]}"
     if loss := loses(worst, fewest):
         return f"{name(fewest)} {beats(info, loss, fewest)} {name(worst)}"
     return f"Going above {name(fewest)} gave no proven gain"

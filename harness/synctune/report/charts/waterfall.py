@@ -10,12 +10,12 @@ from synctune.report.phrases import better, counted, factor, is_shown, on_worklo
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import GREY, ORANGE, PALE_BLUE, PALE_GREY, STRONG_BLUE
 
-_MOST_LEVERS = 30
+MOST_LEVERS = 30
 
 
 def chart(evidence: Evidence) -> Chart | None:
     info, ranking, levers = evidence.info, evidence.ranking, evidence.advice.levers
-    if not 0 < len(levers) <= _MOST_LEVERS or not (info.steps or evidence.recommended):
+    if not 0 < len(levers) <= MOST_LEVERS or not (info.steps or evidence.recommended):
         return None
     first, last = levers[0].before, levers[-1].after
     unit = unit_for(info.objective, [first.value, *(lever.after.value for lever in levers)])
