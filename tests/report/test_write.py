@@ -152,6 +152,12 @@ def test_retries_stand_beside_throughput_only_when_there_are_any():
     assert "Retries" not in headings("sorted")
 
 
+def test_a_trial_that_reports_no_deadlocks_counts_as_none():
+    counters = iter([{"deadlocks": 3}, {}, {}])
+    page = page_of(sweep_run([{"n": 1}], lambda _: {"wall_s": 1, "counters": next(counters)}))
+    assert dict(zip(page.xpath("//th/button/text()"), rows(page, "Configurations")[0], strict=True))["Deadlocks"] == "1"
+
+
 def test_trials_that_a_search_cut_off_are_no_failures():
     page = page_of(tune_run())
     assert rows(page, "Failed") == []

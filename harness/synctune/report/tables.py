@@ -10,12 +10,10 @@ from synctune.analysis.ranking import Ranking, Result, removals
 from synctune.analysis.ratios import Ratio
 from synctune.analysis.verdict import format_objective
 from synctune.records import WORKLOAD_AXES, Trial, changes_from, describe
-from synctune.report.evidence import Evidence
+from synctune.report.evidence import Evidence, contention_counters, mean_count
 from synctune.report.phrases import counted, sentences, shortened, was_cut_off, workload_name
 from synctune.units import format_duration
 
-CONTENTION = ("retries", "deadlocks")
-"""Counters that stand beside throughput wherever there are any."""
 _MOST_PROBLEMS, _LONGEST_REASON = 200, 600
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 
@@ -88,7 +86,7 @@ def _searched(evidence: Evidence) -> Table:
 
 def _records(evidence: Evidence, rankings: list[Ranking], compared: bool) -> list[dict[str, Cell]]:
     objective, timed = evidence.info.objective, evidence.info.objective == "wall_s"
-    contention = [name for name in CONTENTION if any(r.mean(name) for ranking in rankings for r in ranking.results)]
+    contention = contention_counters([result for ranking in rankings for result in ranking.results])
     records = []
     for ranking in rankings:
         workload = _workload(ranking) if len(rankings) > 1 else Cell()
@@ -100,7 +98,7 @@ def _records(evidence: Evidence, rankings: list[Ranking], compared: bool) -> lis
                 "Time" if timed else f"Objective ({objective})": _objective(evidence, result.value),
                 "Speed-up" if timed else "Reduction": _ratio(result.speedup if compared else None),
                 "Products/s": _amount(result.products_per_s),
-                **{name.capitalize(): _amount(result.mean(name)) for name in contention},
+                **{name.capitalize(): _amount(mean_count(result, name)) for name in contention},
                 "Peak MB": _amount(result.mean("peak_rss_mb")),
                 "Trials": _amount(len(result.trials)),
                 "Notes": Cell(_notes(evidence, result, tie)),

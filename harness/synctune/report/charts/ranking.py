@@ -56,7 +56,8 @@ def _title(evidence: Evidence) -> str:
         return "Nothing was repeated, so this order may be noise"
     if not any(result.speedup for result in others):
         return f"{counted(len(others), 'configuration')} worked, with no baseline to compare with"
-    if not (gains := sum(is_shown(result.speedup) for result in others)):
+    if not (gains := [result for result in others if is_shown(result.speedup)]):
         return f"No configuration was shown to be {better(info)} than the baseline"
-    verb = "was" if gains == 1 else "were"
-    return f"{gains:,} of {counted(len(others), 'alternative')} {verb} shown to beat the baseline"
+    verb, who = ("was", "it") if len(gains) == 1 else ("were", "each")
+    title = f"{len(gains):,} of {counted(len(others), 'alternative')} {verb} shown to beat the baseline"
+    return title if any(result.eligible for result in gains) else f"{title}, but {who} is ruled out"

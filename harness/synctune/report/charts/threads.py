@@ -8,7 +8,7 @@ from synctune.analysis.ratios import Ratio
 from synctune.analysis.scaling import KNEE_SHARE, Scaling
 from synctune.records import RunInfo, changes_from
 from synctune.report.drawing import Chart
-from synctune.report.evidence import Evidence, along, number
+from synctune.report.evidence import Evidence, along, contention_counters, counts_of, mean_count, number
 from synctune.report.marks import Spread, Unit, curve_key, draw_curve, limits, spread_keys, spread_of, unit_for
 from synctune.report.phrases import (
     assignments,
@@ -23,7 +23,6 @@ from synctune.report.phrases import (
 )
 from synctune.report.sheet import Key, Sheet
 from synctune.report.style import BLUE, MUTED, SERIES, SHIFTS
-from synctune.report.tables import CONTENTION
 
 
 def chart(evidence: Evidence) -> Chart | None:
@@ -45,7 +44,7 @@ def chart(evidence: Evidence) -> Chart | None:
     fit = evidence.advice.threads.scaling if evidence.advice.threads and per_fitted_unit else None
     knee = fit.knee if fit and fit.knee and counts[0][0] < fit.knee <= counts[0][-1] else None
     lines = ["" if fit and group is main else "-" for group in groups]
-    contention = [name for name in CONTENTION if any(result.mean(name) for group in groups for result in group)]
+    contention = contention_counters([result for group in groups for result in group])
 
     def draw(sheet: Sheet) -> None:
         every_count, spreads = [x for xs in counts for x in xs], [spread for curve in curves for spread in curve]
@@ -66,6 +65,7 @@ def chart(evidence: Evidence) -> Chart | None:
             draw_curve(axes, xs, curve, *style, line, shift)
         axes.set_ylim(*limits(spreads))
         sheet.tick_at(axes, every_count)
+        sheet.y += 6 if contention else 0
         for counter, _ in zip(contention, sheet.columns(len(contention)), strict=True):
             axes = sheet.plot(setting, f"{counter.capitalize()} (per run)", 80)
             series = [[_counter_spread(result, counter) for result in group] for group in groups]
@@ -107,7 +107,7 @@ def _draw_fit(axes: Axes, fit: Scaling, counts: list[float], factor: float, knee
 
 
 def _counter_spread(result: Result, counter: str) -> Spread:
-    return Spread(result.mean(counter) or 0, [trial.counters.get(counter, 0) for trial in result.ok_trials])
+    return Spread(mean_count(result, counter) or 0, counts_of(result, counter))
 
 
 def _title(info: RunInfo, ranking: Ranking, group: list[Result], setting: str) -> str:

@@ -24,8 +24,9 @@ def chart(evidence: Evidence) -> Chart | None:
 
     rows, colours, starts = [Row("Baseline", start, bold=True)], [GREY], [0.0]
     spreads = [spread_of(ranking, first, info.objective, unit)]
+    comparisons = len(ranking.ranked) - 1  # The path was picked from all of them, after seeing the results.
     for lever in levers:
-        ratio = ranking.comparison.ratio(lever.before.key, lever.after.key, len(levers))
+        ratio = ranking.comparison.ratio(lever.before.key, lever.after.key, comparisons)
         colour, effect = _effect(lever, ratio)
         added = [name for name in lever.after.removed if name not in lever.before.removed]
         detail = f"{effect}{outcomes[colour]}" + (f"; gives up {', '.join(added)}" if added else "")
