@@ -98,7 +98,8 @@ def _measured(evidence: Evidence) -> list[str]:
         cut_off = sum(map(was_cut_off, searched))
         confirmed = len(trials) - len(searched)
         lines.append(
-            f"The search took {len(searched):,} of them, and cut {cut_off:,} off early for being far behind. "
+            f"The search took {len(searched):,} of them"
+            + (f", and cut {cut_off:,} off early for being far behind. " if cut_off else ". ")
             + (f"The verdict rests on the other {confirmed:,}." if confirmed else "No trial has confirmed its result.")
         )
     if changed := info.definition.get("change"):

@@ -8,7 +8,7 @@ from typing import Any, Literal, cast
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import Formatter, MaxNLocator, NullLocator
+from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Affine2D, Affine2DBase, ScaledTranslation
 
 from synctune.report.lettering import LINE_HEIGHT, text_width, wrap
@@ -18,6 +18,7 @@ Key = tuple[str, dict[str, Any]]
 """An entry of a legend: its label, and the style of its line or marker."""
 
 _TICK_LABELS, _GUTTER = 38.0, 22.0
+_MOST_TICKS = 12
 
 
 @dataclass(frozen=True)
@@ -181,6 +182,14 @@ class Sheet:
             axes.set_xscale("log")
             axes.xaxis.set_minor_locator(NullLocator())
         axes.set_xlim(*(math.exp(limit) if logarithmic else limit for limit in (low, high)))
+        if len(values) > _MOST_TICKS:  # So many values are a range, which round numbers name better.
+            locator = (
+                LogLocator(subs=(1, 2, 5), numticks=30)
+                if logarithmic
+                else MaxNLocator(6, steps=[1, 2, 5, 10], integer=True)
+            )
+            values = [tick for tick in locator.tick_values(values[0], values[-1]) if values[0] <= tick <= values[-1]]
+            places = [math.log(value) if logarithmic else value for value in values]
         left, _, right, _ = self._boxes[axes]
         ticks, free_up_to = {}, math.inf
         for value, place, label in reversed(list(zip(values, places, short_numbers(values), strict=True))):

@@ -21,6 +21,7 @@ def chart(evidence: Evidence) -> Chart | None:
     values = [point.value / unit.size for point in points]
     shown = thinned(range(len(points)), _MOST_POINTS)
     this = [index for index, point in enumerate(points) if point.run_id == evidence.info.run_id]
+    days = " to ".join(dict.fromkeys(point.started_at[:10] for point in (points[0], points[-1])))
     keys: list[Key] = [
         ("a run's baseline", {"color": BLUE, "marker": "o", "ms": 4 if len(points) < 100 else 2, "lw": 0.7}),
         ("this run", {"color": ORANGE, "marker": "D", "ms": 7, "ls": ""}),
@@ -29,12 +30,12 @@ def chart(evidence: Evidence) -> Chart | None:
 
     def draw(sheet: Sheet) -> None:
         sheet.legend([key for key, present in zip(keys, (points, this, steps), strict=True) if present])
-        axes = sheet.plot(f"Run (from {points[0].started_at[:10]} to {points[-1].started_at[:10]})", unit.label)
+        axes = sheet.plot(f"Run ({days})", unit.label)
         axes.plot([index + 1 for index in shown], [values[index] for index in shown], **keys[0][1])
         axes.plot([index + 1 for index in this], [values[index] for index in this], clip_on=False, **keys[1][1])
         axes.vlines([step.index + 0.5 for step in steps], 0, 1, transform=axes.get_xaxis_transform(), **keys[2][1])
         axes.set_ylim(0, limits([Spread(0, values)])[1] * 1.05)
-        axes.locator_params(axis="x", integer=True)
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
 
     described = [
         f"{change(step.ratio)} at run {step.index + 1:,}"

@@ -8,6 +8,8 @@ from synctune.report.sheet import Row, Sheet
 from synctune.report.style import STRONG_BLUE
 
 _MOST_ROWS = 15
+_CLOSE = 2 / 3
+"""The title names every setting with this much of the largest share, since the shares have no intervals."""
 
 
 def chart(evidence: Evidence) -> Chart | None:
@@ -24,4 +26,8 @@ def chart(evidence: Evidence) -> Chart | None:
         f"How closely each setting marks out the best of {counted(len(searched), 'search trial')} (PED-ANOVA). "
         "This is an estimate without an interval: read close shares as equal."
     )
-    return Chart(f"The search points to {shortened(shares[0][0])} as the setting that matters most", note, draw)
+    leading = [shortened(name) for name, share in shares if share >= _CLOSE * shares[0][1]]
+    if len(leading) == len(shares) or len(leading) > 3:
+        return Chart("No setting stands out in the search", note, draw)
+    verb = "matters" if len(leading) == 1 else "matter"
+    return Chart(f"The search suggests that {' and '.join(leading)} {verb} most", note, draw)

@@ -15,7 +15,10 @@ _MOST_POINTS = 500
 
 def chart(evidence: Evidence) -> Chart | None:
     ranking, baseline, recommended = evidence.ranking, evidence.baseline, evidence.recommended
-    results = [result for result in ranking.ranked if result.mean("peak_rss_mb") and result.mean("wall_s")]
+    searched = [result for result in evidence.widest.ranked if not ranking.find(result.config)]
+    results = [
+        result for result in [*ranking.ranked, *searched] if result.mean("peak_rss_mb") and result.mean("wall_s")
+    ]
     if len(results) < 2:
         return None
     unit = unit_for("wall_s", (result.mean("wall_s") for result in results))

@@ -2,7 +2,7 @@
 
 from synctune.analysis.ranking import Result
 from synctune.analysis.verdict import format_objective
-from synctune.report.charts.waterfall import MOST_LEVERS
+from synctune.report.charts import waterfall
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
 from synctune.report.marks import draw_bars, spread_keys, spread_of, swatch, unit_for
@@ -16,7 +16,7 @@ _MOST_ROWS = 10
 def chart(evidence: Evidence) -> Chart | None:
     info, ranking = evidence.info, evidence.ranking
     ranked, named = ranking.ranked, (evidence.recommended, evidence.baseline)
-    in_the_waterfall = info.steps and 0 < len(evidence.advice.levers) == len(ranked) - 1 <= MOST_LEVERS
+    in_the_waterfall = waterfall.is_drawn(evidence) and len(evidence.advice.levers) == len(ranked) - 1
     if in_the_waterfall or sum(len(result.ok_trials) for result in ranked) < 2:
         return None
     shown = [r for index, r in enumerate(ranked) if index < _MOST_ROWS or any(r is other for other in named)]

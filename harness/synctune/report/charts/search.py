@@ -51,7 +51,7 @@ def chart(evidence: Evidence) -> Chart | None:
             axes.plot([n for n, _ in points], [value / unit.size for _, value in points], **style)
         at = thinned(failed, _MOST_POINTS)
         axes.plot(at, [1] * len(at), transform=axes.get_xaxis_transform(), clip_on=False, **crosses)
-        axes.locator_params(axis="x", integer=True)
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
         if logarithmic:
             scale_in_proportion(axes)
         else:

@@ -10,12 +10,16 @@ from synctune.report.phrases import better, counted, factor, is_shown, on_worklo
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import GREY, ORANGE, PALE_BLUE, PALE_GREY, STRONG_BLUE
 
-MOST_LEVERS = 30
+_MOST_LEVERS = 30
+
+
+def is_drawn(evidence: Evidence) -> bool:
+    return 0 < len(evidence.advice.levers) <= _MOST_LEVERS and bool(evidence.info.steps or evidence.recommended)
 
 
 def chart(evidence: Evidence) -> Chart | None:
     info, ranking, levers = evidence.info, evidence.ranking, evidence.advice.levers
-    if not 0 < len(levers) <= MOST_LEVERS or not (info.steps or evidence.recommended):
+    if not is_drawn(evidence):
         return None
     first, last = levers[0].before, levers[-1].after
     unit = unit_for(info.objective, [first.value, *(lever.after.value for lever in levers)])
@@ -50,7 +54,14 @@ def chart(evidence: Evidence) -> Chart | None:
         title = f"From {start} to {end} in {steps}: {factor(last.speedup, last)}{better(info)}"
     else:
         title = f"After {steps}, the result was not shown to be {better(info)} than the baseline"
-    return Chart(title, sentences("Each step keeps those above it, and each was measured.", on_workload(ranking)), draw)
+    return Chart(
+        title,
+        sentences(
+            "Each step keeps those above it, and each was measured." if len(levers) > 1 else "Shorter is better.",
+            on_workload(ranking),
+        ),
+        draw,
+    )
 
 
 def _effect(lever: Lever, ratio: Ratio) -> tuple[str, str]:
