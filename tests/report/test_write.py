@@ -158,6 +158,15 @@ def test_a_trial_that_reports_no_deadlocks_counts_as_none():
     assert dict(zip(page.xpath("//th/button/text()"), rows(page, "Configurations")[0], strict=True))["Deadlocks"] == "1"
 
 
+def test_the_page_names_the_workload_of_its_verdict_and_what_each_row_gives_up():
+    sweep = {"products": [1000, 4000], "without": [["artifacts"], ["artifacts", "relations"]]}
+    page = page_of(reference_run(sweep, baseline={"products": 4000, "without": ["artifacts"]}))
+    assert "The verdict is for 4,000 products." in page.text_content()
+    assert "The baseline already runs without artifacts." in page.text_content()
+    notes = {row[-1] for row in rows(page, "Configurations") if row[0] != "baseline"}
+    assert notes == {"gives up relations (not in may_omit)"}
+
+
 def test_trials_that_a_search_cut_off_are_no_failures():
     page = page_of(tune_run())
     assert rows(page, "Failed") == []

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from synctune.analysis import verdict
+from synctune.analysis.ranking import removals
 from synctune.records import WORKLOAD_AXES, config_key
 from synctune.report.evidence import Evidence
-from synctune.report.phrases import counted, was_cut_off
+from synctune.report.phrases import counted, was_cut_off, workload_name
 
 Tone = Literal["good", "plain", "unsure", "bad"]
 _GATE_TONES: dict[str, Tone] = {"pass": "good", "slower": "bad", "broken": "bad", "inconclusive": "unsure"}
@@ -102,6 +103,10 @@ def _measured(evidence: Evidence) -> list[str]:
             + (f", and cut {cut_off:,} off early for being far behind. " if cut_off else ". ")
             + (f"The verdict rests on the other {confirmed:,}." if confirmed else "No trial has confirmed its result.")
         )
+    if info.kind != "check" and len(evidence.advice.rankings) > 1:
+        lines.append(f"Each workload has its own baseline. The verdict is for {workload_name(evidence.ranking)}.")
+    if removed := removals(info.baseline):
+        lines.append(f"The baseline already runs without {', '.join(removed)}.")
     if changed := info.definition.get("change"):
         amounts = ", ".join(f"{amount} {kind}" for kind, amount in changed.items() if amount and kind != "seed")
         lines.append(f"Each trial applied a change to a loaded target: {amounts or 'nothing changed'}.")

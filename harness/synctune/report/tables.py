@@ -123,9 +123,9 @@ def _notes(evidence: Evidence, result: Result, tie: str) -> str:
         notes.append("recommended")
     elif tie and result.tied and len(result.trials) > 1:
         notes.append(tie)
-    if result.removed:
-        barred = set(result.removed) - {*evidence.info.may_omit, *removals(evidence.info.baseline)}
-        notes.append(f"gives up {', '.join(result.removed)}{' (not in may_omit)' if barred else ''}")
+    if lost := [name for name in result.removed if name not in removals(evidence.info.baseline)]:
+        allowed = set(lost) <= set(evidence.info.may_omit)
+        notes.append(f"gives up {', '.join(lost)}{'' if allowed else ' (not in may_omit)'}")
     statuses = Counter(_status(trial) for trial in result.trials if trial.status != "ok")
     return "; ".join([*notes, *(f"{count} {status}" for status, count in statuses.items())])
 

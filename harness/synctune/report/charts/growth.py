@@ -9,7 +9,7 @@ from synctune.report.charts.buckets import BUCKET_SETTINGS
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence, number
 from synctune.report.marks import Unit, curve_key, draw_curve, scale_in_proportion, spread_keys, spread_of, unit_for
-from synctune.report.phrases import sentences
+from synctune.report.phrases import sentences, shortened
 from synctune.report.sheet import Key, Sheet
 from synctune.report.style import BLUE, PALE_BLUE, RED, SERIES
 from synctune.units import format_duration
@@ -46,6 +46,9 @@ def chart(evidence: Evidence) -> Chart | None:
         for xs, curve, style in zip(sizes, curves, styles, strict=False):
             draw_curve(axes, xs, curve, *style)
         scale_in_proportion(axes)
+        if not forecast:  # A vast interval runs off the chart, so that it does not flatten the rest.
+            (low, high), values = axes.get_ylim(), [spread.value for spread in spreads]
+            axes.set_ylim(max(low, min(values) / 10), min(high, max(values) * 10))
         if timed:
             _tick_durations(axes)
         sheet.tick_at(axes, [*(size for xs in sizes for size in xs), *([forecast.products] if forecast else [])])
@@ -56,7 +59,7 @@ def chart(evidence: Evidence) -> Chart | None:
         f"{format_objective(info, result.value or 0)} at {number(result, 'products'):,}"
         for _, result in (series[best.name][0], series[best.name][-1])
     ]
-    who = "The baseline" if best is evidence.baseline else "The best configuration"
+    who = "The baseline" if best is evidence.baseline else shortened(best.name, 80)
     return Chart(f"{who} needs {ends[0]} products, and {ends[1]}", "Every point was measured.", draw)
 
 

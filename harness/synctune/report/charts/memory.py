@@ -45,7 +45,8 @@ def chart(evidence: Evidence) -> Chart | None:
         before, after = _megabytes(baseline), _megabytes(recommended)
         title = f"Peak memory is {before:,.0f} MB at the baseline, and {after:,.0f} MB once tuned"
     else:
-        title = f"No configuration's memory peaks above {max(x for x, _ in trials):,.0f} MB"
+        least, most = (end(map(_megabytes, results)) for end in (min, max))
+        title = f"Peak memory ranges from {least:,.0f} to {most:,.0f} MB"
     some = f"{len(shown)} of {len(trials):,} trials are shown." if len(shown) < len(trials) else ""
     return Chart(title, sentences("Towards the lower left is better.", some, on_workload(ranking)), draw)
 
