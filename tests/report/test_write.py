@@ -12,7 +12,7 @@ from support.runs import AWKWARD, check_run, full_run, grid, large_run, referenc
 from synctune.analysis.recommend import recommend
 from synctune.analysis.verdict import headline
 from synctune.errors import InputError
-from synctune.records import Run
+from synctune.records import Run, Stage
 from synctune.report.evidence import Evidence
 from synctune.report.page import page_html
 from synctune.report.write import write_report
@@ -179,3 +179,17 @@ def test_a_check_gives_its_verdict_and_recommends_nothing():
     assert page.findtext(".//h1").startswith("Slower:")
     assert rows(page, "Base against")[0][:2] == ["baseline", "slower"]
     assert "to deploy" not in page.text_content()
+
+
+def test_a_shortlist_shows_predicted_beside_measured():
+    configs = grid({"jobs": 1}, {"jobs": [2]})
+    options = {"shortlist": [{"config": configs[1], "speedup": {"estimate": 3.0, "low": 2.5, "high": 3.5}}]}
+    page = page_of(sweep_run(configs, lambda config: {"wall_s": 4 / config["jobs"]}, noise=0, options=options))
+    assert rows(page, "Shortlist") == [["jobs=2", "3.00x (2.50 to 3.50)", "2.00x (2.00 to 2.00)"]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_character_that_no_font_has_raises_no_warning_and_stays_in_the_svg(tmp_path):
+    name = "\N{TANGUT COMPONENT-001} ขั้นตอน"
+    write_report(sweep_run([{"n": 1}], lambda _: {"wall_s": 1, "stages": {name: Stage(1)}}, repeats=1), tmp_path)
+    assert name in text_of(tmp_path / "stages.svg")
