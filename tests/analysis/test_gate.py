@@ -178,3 +178,9 @@ def test_no_stage_is_blamed_for_noise():
     sides = [[staged(read=rng.lognormal(0, 0.1), write=rng.lognormal(0, 0.1)) for _ in range(2)] for _ in range(30)]
     trials = [trial for turn, pair in enumerate(sides) for trial in pairs(*pair, count=1, first=turn)]
     assert gate(trials).configurations[0].stage is None
+
+
+def test_a_job_too_short_to_see_anything_says_so():
+    result = gate(pairs(1.0, 2.0, count=4))
+    assert (result.verdict, result.detectable) == ("inconclusive", None)
+    assert "allow more pairs" in result.message

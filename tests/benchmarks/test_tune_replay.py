@@ -2,7 +2,7 @@
 
 A search succeeds when its answer is truly within 5% of the best. `tune`'s trials include its confirmation, and its
 answer is what `recommend` makes of them. The peers spend every trial on searching, see lists of numbers as ordered,
-and answer with their fastest trial. The search's constants were chosen on other seeds of the first three surfaces.
+and answer with their fastest trial. The search's constants were chosen on other seeds of the first four surfaces.
 """
 
 import csv
@@ -14,7 +14,10 @@ from pathlib import Path
 import numpy as np
 import optuna
 import pytest
+
 from support import surfaces
+
+pytestmark = pytest.mark.timeout(1800)
 
 SEEDS = int(os.environ.get("SYNCTUNE_REPLAY_SEEDS", "30"))
 BUDGETS = (30, 60)
@@ -23,7 +26,7 @@ NOISES = (0.05, 0.10)
 
 
 def recorded(seed):
-    """A real sweep of the reference sync. Each configuration's true time is the median of its repeats."""
+    """A real sweep of the reference sync. Each configuration's true time is the fastest of its repeats."""
     with (Path(__file__).parent / "data" / "sweep.csv").open(encoding="utf-8", newline="") as file:
         rows = [{name: json.loads(cell) for name, cell in row.items()} for row in csv.DictReader(file)]
     grid = {name: sorted({row[name] for row in rows}) for name in rows[0] if name != "wall_s"}

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.surfaces import drive, measure, new_search, recommendation
 
+from support.surfaces import drive, measure, new_search, recommendation
 from synctune.errors import InputError
 from synctune.experiment.space import Range
 from synctune.records import Trial, changes_from, config_key

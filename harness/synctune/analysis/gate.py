@@ -172,6 +172,8 @@ def _message(entry: GatedConfiguration, objective: str, max_slowdown: float) -> 
     }[entry.verdict]
     pairs = f"{entry.pairs} pair{'s' * (entry.pairs != 1)}"
     parts = [f"the candidate's {objective} is {entry.ratio} the base's, {finding}, over {pairs}", entry.note]
+    if entry.detectable is None:
+        parts.append("so few pairs can show no slowdown, so allow more pairs or more time")
     if stage := entry.stage:
         parts.append(f"stage {stage.name} went from {stage.base_s:.3g} s to {stage.candidate_s:.3g} s")
     return "; ".join(filter(None, parts))

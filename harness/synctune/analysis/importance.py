@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from synctune.analysis.ranking import workload_of
+from synctune.records import workload_of
 from synctune.records import Config, Trial, config_key
 
 _FEWEST_CONFIGURATIONS = 10

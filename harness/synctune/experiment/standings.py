@@ -88,7 +88,7 @@ class Terrain:
         behind = np.array([min(s.score - best, _HOPELESS) if s.sound else _HOPELESS for s in known])
         self._level, self._spread = best + behind.mean(), 1.5 * max(behind.var(), 0.01)
         # Slow configurations get room for larger quirks, so that a cliff does not drag down the good ones at its edge.
-        self._quirks = _QUIRK**2 + (0.1 * behind) ** 2
+        self._quirks = _QUIRK**2 + (0.25 * behind) ** 2
         unsure = noise**2 / np.array([len(standing.logs) or 1 for standing in known])
         self._precision = np.linalg.inv(self._covariance(self._points) + np.diag(self._quirks + unsure))
         self._weights = self._precision @ (behind - behind.mean())
