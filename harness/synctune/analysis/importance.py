@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from synctune.records import workload_of
-from synctune.records import Config, Trial, config_key
+from synctune.records import Config, Trial, config_key, workload_of
 
 _FEWEST_CONFIGURATIONS = 10
 _FEWEST_AT_THE_TOP = 5
