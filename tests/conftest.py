@@ -15,3 +15,47 @@ def real_data():
     if not os.environ.get("SYNCTUNE_REAL_DATA"):
         pytest.skip("SYNCTUNE_REAL_DATA does not name the folder of public data files")
     return Path(os.environ["SYNCTUNE_REAL_DATA"])
+
+
+def _server(variable):
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} does not name a server to test against")
+    return os.environ[variable]
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    return _server("SYNCTUNE_TEST_POSTGRES")
+
+
+@pytest.fixture(scope="session")
+def opensearch_url():
+    return _server("SYNCTUNE_TEST_OPENSEARCH")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _keep_out_of_the_users_folders(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SYNCTUNE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+        yield
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs the command line in this process, in an empty folder."""
+    from support.cli import invoke
+
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: invoke(arguments, monkeypatch, capsys)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With SYNCTUNE_TEST_MAY_SKIP set, only skips whose reason holds one of its words are allowed."""
+    report = yield
+    allowed = os.environ.get("SYNCTUNE_TEST_MAY_SKIP")
+    if report.skipped and allowed is not None and not any(word in report.longrepr[2] for word in allowed.split()):
+        report.outcome, report.longrepr = "failed", f"this test must not be skipped here. {report.longrepr[2]}"
+    return report

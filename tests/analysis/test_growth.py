@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+
 from synctune.analysis.growth import fit_growth
 from synctune.errors import InputError
 from synctune.records import Stage, Trial

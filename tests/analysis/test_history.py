@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from synctune.analysis.history import change_points
 from synctune.errors import InputError
 

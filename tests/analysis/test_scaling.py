@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from synctune.analysis.scaling import fit_usl
 from synctune.errors import InputError
 

@@ -15,6 +15,7 @@ from datetime import UTC, datetime
 import polars as pl
 import psutil
 import pytest
+
 from synctune.catalogue.evolve import evolve
 from synctune.catalogue.folder import save_folder
 from synctune.catalogue.generate import generate

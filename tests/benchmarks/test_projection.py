@@ -6,6 +6,7 @@ The sync runs with the tuned preset on SQLite, under simulated latency. The proj
 import shutil
 
 import pytest
+
 from synctune.analysis.growth import fit_growth
 from synctune.catalogue.evolve import evolve
 from synctune.catalogue.folder import load_folder, save_folder

@@ -8,6 +8,7 @@ import time
 import polars as pl
 import psutil
 import pytest
+
 from support.exports import SAMPLES
 from synctune.catalogue.open import open_catalogue
 

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from support.generated import assert_sound, whole
 from synctune.catalogue.evolve import evolve
 from synctune.catalogue.folder import save_folder

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 import pytest
+
 from support.exports import SAMPLES, by_id, products_of, sample_rows, save_rows
 from synctune.catalogue.measure import measure
 from synctune.catalogue.open import open_catalogue

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from support.generated import assert_sound, whole
 from synctune.catalogue.folder import load_folder, save_folder
 from synctune.catalogue.generate import generate

@@ -3,6 +3,7 @@ import tomllib
 
 import polars as pl
 import pytest
+
 from support.generated import whole
 from synctune.catalogue.generate import generate
 from synctune.catalogue.measure import Counts, measure

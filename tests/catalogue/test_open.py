@@ -9,6 +9,7 @@ import pytest
 import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from support.exports import SAMPLES, by_id, products_of, sample_rows, save_rows
 from synctune.catalogue.folder import save_folder
 from synctune.catalogue.open import open_catalogue

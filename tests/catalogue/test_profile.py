@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+
 from synctune.catalogue.profile import builtin_profiles, load_profile, profile_toml
 from synctune.errors import InputError
 

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from support.exports import SAMPLES, by_id, products_of
 from synctune.catalogue.generate import generate
 from synctune.catalogue.model import catalogue_of, lazy_chunk

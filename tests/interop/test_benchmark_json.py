@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+
 from synctune.errors import InputError
 from synctune.interop.importing import read_runs
 from synctune.records import Stage

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from synctune.errors import InputError
 from synctune.interop.exporting import FORMATS, NEEDS_RECOMMENDATION, export_run
 from synctune.interop.importing import read_runs

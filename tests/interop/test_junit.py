@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 from hypothesis import given
 from hypothesis import strategies as st
+
 from synctune.interop.junit import Case, junit_xml
 
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
+
 from support import sitecore_patch
 from synctune.errors import InputError
 from synctune.interop.exporting import export_run

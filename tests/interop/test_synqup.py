@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from synctune.errors import InputError
 from synctune.interop.exporting import export_run
 from synctune.interop.importing import read_baseline

@@ -1,5 +1,6 @@
 import polars as pl
 import pytest
+
 from synctune.errors import InputError
 from synctune.interop.importing import read_runs
 from synctune.records import Stage

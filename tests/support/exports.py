@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 import polars as pl
+
 from synctune.catalogue.schema import PRODUCTS
 
 SAMPLES = Path(__file__).parents[2] / "fixtures" / "samples"

@@ -4,6 +4,7 @@ import json
 import math
 
 import polars as pl
+
 from synctune.catalogue.schema import ARTIFACTS, PRODUCTS
 
 

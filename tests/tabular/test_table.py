@@ -8,6 +8,7 @@ import pytest
 import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from synctune.errors import InputError
 from synctune.tabular.table import read_table
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import fmean
+from statistics import geometric_mean
 
 from synctune.analysis.ratios import Comparison, Ratio
 from synctune.records import WORKLOAD_AXES, Config, RunInfo, Trial, changes_from, config_key, describe, workload_of
@@ -49,12 +49,14 @@ class Result:
 
     @property
     def products_per_s(self) -> float | None:
-        products, seconds = self.trials[0].products, self.mean("wall_s")
-        return products / seconds if products and seconds and self.value is not None else None
+        products, seconds = self.trials[0].products, [trial.wall_s for trial in self.ok_trials if trial.wall_s]
+        return products / geometric_mean(seconds) if products and seconds and self.value is not None else None
 
     def mean(self, metric: str) -> float | None:
+        """A counter that only some trials report counts as zero in the others."""
         values = [value for trial in self.ok_trials if (value := trial.metric(metric)) is not None]
-        return fmean(values) if values else None
+        counted = len(values) if metric in ("wall_s", "cpu_s", "peak_rss_mb") else len(self.ok_trials)
+        return sum(values) / counted if values else None
 
     def stage_seconds(self) -> dict[str, float]:
         totals: dict[str, float] = defaultdict(float)

@@ -30,7 +30,8 @@ class Ratio:
             return f"{self.estimate:.2f}x"
         if self.high is None:
             return f"at least {self.low:.2f}x"
-        return f"{self.estimate:.2f}x ({self.low:.2f} to {self.high:.2f})"
+        low_format = ".2f" if self.low >= 0.01 else ".1g"
+        return f"{self.estimate:.2f}x ({self.low:{low_format}} to {self.high:.2f})"
 
 
 class Comparison:

@@ -9,7 +9,7 @@ from synctune.units import format_duration
 def format_objective(info: RunInfo, value: float) -> str:
     if info.objective in ("wall_s", "cpu_s"):
         return format_duration(value)
-    return f"{value:,.{0 if abs(value) >= 100 else 1}f} {'MB' if info.objective == 'peak_rss_mb' else info.objective}"
+    return f"{value:,.{0 if abs(value) >= 100 or abs(value - round(value)) < 1e-6 else 1}f} {'MB' if info.objective == 'peak_rss_mb' else info.objective}"
 
 
 def headline(advice: Recommendation) -> str:
@@ -46,12 +46,12 @@ def findings(advice: Recommendation) -> list[str]:
     best = advice.best
     if not best:
         return []
-    lines = []
+    lines, subject = [], "It" if advice.to_deploy == best.config else "The leader"
     if advice.info.subject == "reference" or best.removed:
         lost = "; ".join(GIVES_UP.get(name, name) for name in best.removed)
-        lines.append(f"It gives up {lost}." if lost else "It gives up no data.")
+        lines.append(f"{subject} gives up {lost or 'no data'}.")
     if best.config.get("incremental") is True:
-        lines.append("It trusts the source's modified times: schedule a full run now and then.")
+        lines.append(f"{subject} trusts the source's modified times: schedule a full run now and then.")
     if best.problems:
         lines.append(f"It is unreliable ({best.problems}), as was every other configuration.")
     if advice.too_few:
@@ -63,7 +63,7 @@ def findings(advice: Recommendation) -> list[str]:
         shares = "; ".join(f"{name} {share:.0%}" for name, share in advice.shares.items())
         lines.append(f"Share of the gain: {shares}.")
     if advice.gain_shown and advice.edges:
-        edges = " and ".join(f"{edge.setting} = {edge.value} is the {edge.side} tried" for edge in advice.edges)
+        edges = "; ".join(f"{edge.setting} = {edge.value} is the {edge.side} tried" for edge in advice.edges)
         lines.append(f"At the edge of the range: {edges}. A better value may lie beyond.")
     if advice.threads:
         fit = advice.threads.scaling
@@ -97,8 +97,19 @@ def _forecast_lines(forecast: Forecast) -> list[str]:
     ]
     if window := forecast.window_s:
         outcome = "fits" if time.high <= window else "misses" if time.low > window else "may miss"
-        lines.append(f"That {outcome} the {format_duration(window)} window.")
+        lines.append(f"That {outcome} the {format_duration(window)} window. {_window_limit(forecast, window)}")
     return lines
+
+
+def _window_limit(forecast: Forecast, window_s: float) -> str:
+    size, reach = forecast.growth.size_at(window_s), f"beyond {forecast.growth.reach:,}"
+    if size.estimate is None:
+        return f"The size at which it is missed lies {reach} products, further than the data reach."
+    low, estimate, high = (
+        reach if count is None else f"{float(f'{count:.3g}'):,.0f}" for count in (size.low, size.estimate, size.high)
+    )
+    label = "extrapolated" if size.extrapolated else "interpolated"
+    return f"The window is missed from about {estimate} products ({label}; {low} to {high})."
 
 
 def provenance(info: RunInfo) -> list[str]:

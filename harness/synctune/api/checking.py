@@ -107,14 +107,14 @@ def _judge_pairs(scenario: Scenario, run: Run) -> CheckResult:
     gate, checked = judge_run(run), []
     for entry in gate.configurations:
         findings = [explain(entry, run.info.objective, run.info.options["max_slowdown"])]
-        one = Checked(entry.name, entry.verdict, entry.ratio, entry.stage and entry.stage.name, findings)
+        one = Checked(entry.name, entry.verdict, entry.ratio, entry.stage.name if entry.stage else None, findings)
         checked.append(_with_budgets(scenario, _trials_of(run, entry.config), one))
     return CheckResult(run, checked, gate.detectable)
 
 
 def _broken(name: str, trials: list[Trial]) -> Checked | None:
     bad = next((trial for trial in trials if trial.status != "ok"), None)
-    return bad and Checked(name, "broken", None, None, [f"a trial ended as {bad.status}: {bad.message}"])
+    return Checked(name, "broken", None, None, [f"a trial ended as {bad.status}: {bad.message}"]) if bad else None
 
 
 def _judge_counters(scenario: Scenario, run: Run, config: Config, recorded: CounterFile, allowed: float) -> Checked:

@@ -20,7 +20,7 @@ RELATION = pl.Struct({"kind": pl.String, "related_id": pl.String})
 """The related product need not exist."""
 
 PRODUCTS = pl.Schema(
-    {
+    {  # type: ignore[arg-type]
         "id": pl.String,  # "" for a row that has none; otherwise unique
         "parent_id": pl.String,  # set only on a variant whose parent is not in the catalogue
         "modified": TIMESTAMP,  # the latest change to the product or any of its variants

@@ -1,5 +1,6 @@
 """The commands, in the order in which help lists them."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -28,7 +29,7 @@ def _root(
         context.default_map = {name: {"db": db} for name in _COMMANDS}
 
 
-_COMMANDS = {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "run": experiments.run,
     "tune": experiments.tune,
     "recommend": results.recommend,

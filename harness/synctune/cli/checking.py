@@ -13,7 +13,7 @@ from synctune.errors import Exit
 from synctune.store import DEFAULT_STORE
 
 if TYPE_CHECKING:
-    from synctune.api.checking import CheckResult
+    from synctune.api.check_result import CheckResult
 
 _EXIT = {"pass": Exit.FINE, "slower": Exit.SLOWER, "broken": Exit.BROKEN, "inconclusive": Exit.INCONCLUSIVE}
 

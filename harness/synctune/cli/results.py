@@ -52,9 +52,8 @@ def show(
     loaded = synctune.load_run(run, db=db)
     info = loaded.info
     if not as_json:
-        print(
-            f"Run {info.run_id} of {info.scenario}, started {info.started_at[:16].replace('T', ' ')} UTC: {info.command}\n"
-        )
+        started = info.started_at[:16].replace("T", " ")
+        print(f"Run {info.run_id} of {info.scenario}, started {started} UTC", info.command, "", sep="\n")
     if info.kind == "check":
         gate = judge_run(loaded)
         unverified = "" if info.verified else " (unverified)"

@@ -13,7 +13,7 @@ from synctune.experiment.execution import Execution, Executor
 from synctune.experiment.invocation import Invoker
 from synctune.experiment.scenario import Scenario
 from synctune.experiment.workloads import Workloads
-from synctune.records import Config, Measurement, Stage
+from synctune.records import Config, Measurement, Stage, Status
 from synctune.text import read_text
 
 _TAIL_LINES = 20
@@ -56,7 +56,7 @@ class CommandSubject:
         outcome = self._execute("run", config, timeout_s)
         measured = Measurement("ok", outcome.wall_s, outcome.cpu_s, outcome.peak_rss_mb, self._products(config))
         if outcome.code != 0:
-            status = "timeout" if outcome.timed_out else "failed"
+            status: Status = "timeout" if outcome.timed_out else "failed"
             return replace(measured, status=status, message=self._explain("run", outcome))
         try:
             metrics = self._read_metrics()
@@ -75,7 +75,7 @@ class CommandSubject:
     def verify(self, config: Config, measurement: Measurement) -> Measurement:
         if "verify" not in self._invoker.steps or (outcome := self._execute("verify", config)).code == 0:
             return measurement
-        status = "failed" if outcome.timed_out or outcome.code is None else "wrong"
+        status: Status = "failed" if outcome.timed_out or outcome.code is None else "wrong"
         return replace(measurement, status=status, message=self._explain("verify", outcome))
 
     def close(self) -> None:
@@ -87,7 +87,7 @@ class CommandSubject:
 
     def _execute(self, step: str, config: Config, timeout_s: float | None = None) -> Execution:
         workload = self._workloads.of(config)
-        catalogue = workload and (workload.earlier if step == "load" else workload.timed)
+        catalogue = (workload.earlier if step == "load" else workload.timed) if workload else None
         invocation = self._invoker.invocation(step, step_config(self._scenario, step, config), catalogue)
         if self._invoker.config_file and invocation.config_text is not None:
             self._invoker.config_file.write_text(invocation.config_text, encoding="utf-8", newline="")

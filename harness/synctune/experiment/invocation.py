@@ -45,7 +45,8 @@ class Invoker:
         names = [*scenario.baseline, *_RESERVED]
         if len(set(map(variable_name, names))) < len(names):
             raise InputError(
-                f"{self._place}: two settings share one environment variable, or one is named like {', '.join(_RESERVED)}"
+                f"{self._place}: two settings share one environment variable, "
+                f"or one takes a reserved name ({', '.join(_RESERVED)})"
             )
         self._variables = Variables({*map(variable_name, names), *self._command.env})
         self._from_environment = Variables()

@@ -122,7 +122,7 @@ class ReferenceSubject:
         return self._workspace.cached(described, lambda draft: self._load(earlier, Address(str(draft)), "embedded"))
 
     def _load(self, catalogue: Path, address: Address, engine: str) -> None:
-        settings = PRESETS["tuned"] | {"without": self._baseline_without, "search_engine": engine}
+        settings: Config = {**PRESETS["tuned"], "without": self._baseline_without, "search_engine": engine}
         if address.kind == "shopware":
             settings["batch.upsert"] = 100
         self._untimed(self._job("sync", settings, catalogue) | {"address": asdict(address), "latency_s": {}})

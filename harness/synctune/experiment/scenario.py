@@ -55,6 +55,12 @@ class Scenario:
         stepped = [config | workload for workload in workloads for _, config in self.steps]
         return distinct([*(self.baseline | workload for workload in workloads), *stepped, *swept])
 
+    @property
+    def catalogue_as_it_is(self) -> str | None:
+        """The user's own file, where a command is handed that and nothing made from it."""
+        section = self.catalogue
+        return section.path if section and self.command and not self.change and not section.format else None
+
     def baseline_for(self, config: Config) -> Config:
         return self.baseline | workload_of(config)
 

@@ -4,6 +4,7 @@ import copy
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -204,9 +205,8 @@ def _measure(values: Any, place: str, for_command: bool) -> MeasureSection:
     if not for_command:
         parse_without(section.may_omit, f"{place} may_omit")
         if section.objective not in _REFERENCE_METRICS:
-            raise InputError(
-                f"{place}: objective = {section.objective!r} is not measured; {suggest(section.objective, _REFERENCE_METRICS)}"
-            )
+            nearest = suggest(section.objective, _REFERENCE_METRICS)
+            raise InputError(f"{place}: objective = {section.objective!r} is not measured; {nearest}")
     return section
 
 
@@ -231,9 +231,7 @@ def _named_secrets(command: Mapping[str, Any]) -> set[str]:
     for step in ("run", "reset", "load", "verify"):
         arguments = command.get(step, [])
         pairs += [
-            (a.lstrip("-").replace("-", "_"), b)
-            for a, b in zip(arguments, arguments[1:], strict=False)
-            if a.startswith("-") and "=" not in a
+            (a.lstrip("-").replace("-", "_"), b) for a, b in pairwise(arguments) if a.startswith("-") and "=" not in a
         ]
     return {
         value

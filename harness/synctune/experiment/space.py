@@ -50,7 +50,7 @@ def flatten(table: Any, place: str, prefix: str = "") -> dict[str, Any]:
     """TOML reads an unquoted `batch.upsert` as a nested table; here it is one key."""
     if not isinstance(table, Mapping):
         raise InputError(f"{place} should be a table of settings, not {table!r}")
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         if isinstance(value, Mapping) and not {"min", "max"} & value.keys():
             flat |= flatten(value, place, f"{prefix}{key}.")

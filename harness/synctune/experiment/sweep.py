@@ -59,8 +59,7 @@ def commands_of(scenario: Scenario, configurations: Sequence[Config]) -> dict[st
         return {}
     invoker = Invoker(scenario, scenario.folder, Path("<run folder>"))
     section = scenario.catalogue
-    as_it_is = section and section.path and not scenario.change and not section.format
-    timed = section and Path(str(section.path) if as_it_is else "<catalogue>")
+    timed = Path(scenario.catalogue_as_it_is or "<catalogue>") if section else None
     invoker.check(scenario.baseline, timed)
     return {
         config_key(config): {

@@ -20,7 +20,6 @@ from typing import Any
 import psutil
 import pyarrow as pa
 
-import synctune
 from synctune.catalogue.folder import load_folder
 from synctune.errors import InputError, SynctuneError
 from synctune.experiment.cache import digest_of_files
@@ -126,7 +125,7 @@ def main() -> None:
         print(json.dumps(message), file=answers, flush=True)
 
     _warm_up(sys.argv[1:])
-    say({"protocol": PROTOCOL, "reusable": FORKS, "code": digest_of_files(Path(synctune.__file__).parent, "*.py")})
+    say({"protocol": PROTOCOL, "reusable": FORKS, "code": digest_of_files(Path(__file__).parents[1], "*.py")})
     for line in sys.stdin:
         if FORKS:
             say(_do_in_child(json.loads(line), say))

@@ -1,11 +1,11 @@
 """The catalogues that a scenario's trials read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from synctune import catalogue as catalogue_package
 from synctune.catalogue.disk import require_space_for_catalogue
 from synctune.catalogue.evolve import evolve
 from synctune.catalogue.folder import load_folder, save_folder
@@ -34,7 +34,7 @@ class Workloads:
         self._scenario = scenario
         self._workspace = workspace
         self._made: dict[tuple[str, int], Workload] = {}
-        code = digest_of_files(Path(catalogue_package.__file__).parent, "*.py")
+        code = digest_of_files(Path(__file__).parents[1] / "catalogue", "*.py")
         self._makers = [code, *map(version, ("faker", "numpy", "polars"))]
 
     def of(self, config: Config) -> Workload | None:
@@ -48,8 +48,8 @@ class Workloads:
     def _make(self, profile_name: str, products: int) -> Workload:
         scenario, section = self._scenario, self._scenario.catalogue
         assert section
-        if section.path and scenario.command and not scenario.change and not section.format:
-            return Workload(Path(section.path), None, _count_if_readable(section.path, section.columns))
+        if path := scenario.catalogue_as_it_is:
+            return Workload(Path(path), None, _count_if_readable(path, section.columns))
         if section.path:
             described: list[Any] = [digest_of_files(Path(section.path)), section.columns]
             first = self._folder(described, lambda: open_catalogue(str(section.path), section.columns))
@@ -62,15 +62,15 @@ class Workloads:
             raise InputError(f"{section.path} holds no products, so there is nothing to time")
         if not (change := scenario.change):
             return Workload(self._as_given(first), None, size)
-        amounts = [parse_amount(getattr(change, key), size, key) for key in ("updated", "added", "deleted")]
+        amounts = {key: parse_amount(getattr(change, key), size, key) for key in ("updated", "added", "deleted")}
         second = self._folder(
-            [described, amounts, change.seed], lambda: evolve(load_folder(first), *amounts, change.seed)
+            [described, amounts, change.seed], lambda: evolve(load_folder(first), seed=change.seed, **amounts)
         )
         return Workload(self._as_given(second), self._as_given(first), size)
 
-    def _folder(self, described: Any, make: Any) -> Path:
+    def _folder(self, described: Any, make: Callable[[], Catalogue]) -> Path:
         def build(draft: Path) -> None:
-            catalogue: Catalogue = make()
+            catalogue = make()
             require_space_for_catalogue(catalogue, draft)
             save_folder(catalogue, draft / "catalogue")
 

@@ -98,7 +98,8 @@ class StoreFile:
         if runs:
             execute(
                 f"""MERGE INTO {catalog}.runs USING (
-                    SELECT unnest(row), place + (SELECT coalesce(max(stored_order), 0) FROM {catalog}.runs) AS stored_order
+                    SELECT unnest(row),
+                           place + (SELECT coalesce(max(stored_order), 0) FROM {catalog}.runs) AS stored_order
                     FROM unnest(from_json(?, '{json.dumps([_RUN_SHAPE])}')) WITH ORDINALITY AS given(row, place)
                 ) AS new USING (run_id)
                 WHEN MATCHED THEN UPDATE SET state = new.state, label = new.label, info = new.info
@@ -108,7 +109,7 @@ class StoreFile:
         for start in range(0, len(trials), 5000):
             execute(
                 f"""INSERT INTO {catalog}.trials BY NAME
-                SELECT * FROM (SELECT unnest(row) FROM unnest(from_json(?, '{json.dumps([_TRIAL_SHAPE])}')) AS given(row))
+                FROM (SELECT unnest(row) FROM unnest(from_json(?, '{json.dumps([_TRIAL_SHAPE])}')) AS given(row))
                 ANTI JOIN {catalog}.trials USING (trial_id)""",
                 [json.dumps(trials[start : start + 5000])],
             )

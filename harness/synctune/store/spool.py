@@ -35,7 +35,8 @@ class Spool:
 
     def read(self, files: list[Path]) -> tuple[Rows, Rows]:
         """The latest row of each run, and every trial."""
-        runs, trials = {}, {}
+        runs: dict[str, Any] = {}
+        trials: dict[str, Any] = {}
         for file in files:
             # Another process may have stored and removed it; a power cut may have left it empty.
             with suppress(FileNotFoundError, ValueError):

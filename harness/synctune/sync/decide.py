@@ -12,7 +12,7 @@ from synctune.sync.validation import spare_hidden_products
 from synctune.targets.state import RunRecord
 
 OVERLAP = timedelta(minutes=5)
-"""A source can commit a change some time after stamping it. Products this close to the watermark are looked at again."""
+"""A source can commit a change some time after stamping it. Products this near the watermark are compared again."""
 NO_TIME = -(2**62)
 
 

@@ -17,7 +17,8 @@ WAVE_PRODUCTS = 30_000
 
 def synchronize_products(run: SyncRun) -> None:
     one_each = run.settings.batch_upsert * run.settings.threads
-    for run.wave in batches(run.candidates, one_each * max(WAVE_PRODUCTS // one_each, 1)):
+    for wave in batches(run.candidates, one_each * max(WAVE_PRODUCTS // one_each, 1)):
+        run.wave = wave
         run.run_stages("products")
     run.documents = no_documents()
 

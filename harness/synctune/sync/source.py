@@ -12,10 +12,10 @@ import polars as pl
 import pyarrow as pa
 
 from synctune.catalogue.model import Catalogue
-from synctune.catalogue.schema import PRODUCTS, TIMESTAMP
+from synctune.catalogue.schema import PRODUCTS
 from synctune.errors import InputError
 
-LISTING = pl.Schema({"id": pl.String, "modified": TIMESTAMP})
+LISTING = pl.Schema({name: PRODUCTS[name] for name in ("id", "modified")})
 _CHUNKS_KEPT = 6
 
 
@@ -96,7 +96,7 @@ class CatalogueSource:
         for number, wanted in groupby(sorted(ids) if self._first_ids else (), self._chunk_of):
             with self._loading[number]:
                 products, row_of, without_id = self._load(number)
-            rows = []
+            rows: list[int] = []
             for id_ in wanted:
                 if not id_:
                     rows.extend(range(without_id))

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import adbc_driver_sqlite.dbapi
 import pyarrow as pa
-from adbc_driver_manager import Error
+from adbc_driver_manager import Error, IntegrityError
 from filelock import FileLock, Timeout
 
 from synctune.errors import BrokenError, SynctuneError
@@ -22,6 +22,7 @@ _PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = NORMAL",
 )
+_NOT_THE_DATA = ("database", "disk", "out of memory", "interrupted", "no such", "locking protocol")
 
 
 class Sqlite(Database):
@@ -53,8 +54,10 @@ class Sqlite(Database):
 
     def explain(self, error: Error) -> SynctuneError:
         reason = str(error).splitlines()[0].rpartition("[SQLite] ")[2]
-        if "constraint failed" in reason:
-            return RejectedError(reason)
+        # For a bulk insert the driver may pass on SQLite's message without its code.
+        _, stepped, message = reason.partition("Failed to reset statement: ")
+        if isinstance(error, IntegrityError) or (stepped and not any(words in message for words in _NOT_THE_DATA)):
+            return RejectedError(message or reason)
         return BrokenError(f"{self.name}: {reason}")
 
     def copy(self, cursor: Any, table: str, rows: pa.Table) -> None:

@@ -1,0 +1,104 @@
+import shutil
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import synctune
+from support.cli import query, shell, write_scenario
+
+SYNC = """sleep {seconds}
+echo '{{"stages": {{"read": 0.001, "write": {seconds}}}, "counters": {{"queries": {queries}}}}}' > "$SYNCTUNE_METRICS"
+"""
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout
+
+
+def commit():
+    git("add", "-A")
+    git("commit", "-qm", "Change")
+
+
+@pytest.fixture
+def project(cli):
+    git("init", "-q")
+    Path("perf").mkdir()
+    Path("perf/sync.sh").write_text(SYNC.format(seconds=0.01, queries=10))
+    write_scenario("perf/s.toml", command={"run": ["sh", "sync.sh"]})
+    commit()
+
+
+def test_one_extra_query_per_product_in_the_reference_sync_fails_both_gates(cli):
+    git("init", "-q")
+    package = shutil.copytree(Path(synctune.__file__).parent, "harness/synctune")
+    baseline = {"without": ["master_index", "product_index", "artifacts", "resources"], "delayed_bucket": True}
+    write_scenario(catalogue={"products": 40}, environment={"target_latency": "8ms"}, baseline=baseline)
+    commit()
+    assert cli("check", "s.toml", "--baseline", "counters.toml", "--update").code == 0
+    assert cli("check", "s.toml", "--baseline", "counters.toml").code == 0
+
+    upsert, line = Path(package, "sync/upsert.py"), "    references = run.lock_order("
+    extra = '    for id_ in ids:\n        run.meter.request("target", partial(run.target.read, [id_], ["products"]))\n'
+    assert line in upsert.read_text()
+    upsert.write_text(upsert.read_text().replace(line, extra + line))
+    commit()
+    for against in (["--baseline", "counters.toml"], ["--base", "HEAD~1"]):
+        outcome = cli("check", "s.toml", *against, "--json")
+        assert (outcome.code, outcome.json["verdict"], outcome.json["stage"]) == (1, "slower", "upsert")
+        assert outcome.json["ratio"]["low"] > 1
+    assert len(git("worktree", "list").splitlines()) == 1
+
+
+def test_a_slower_command_fails_and_every_output_says_so(cli, project, monkeypatch):
+    Path("perf/sync.sh").write_text(SYNC.format(seconds=0.12, queries=10))
+    Path("step.md").write_text("earlier\n")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "step.md")
+    outcome = cli("check", "perf/s.toml", "--base", "HEAD", "--junit", "junit.xml", "--markdown", "pr.md")
+    assert outcome.code == 1
+    assert all(words in outcome.out for words in ("slower:", "slowed: write", "could have seen", "Unverified"))
+    assert ElementTree.parse("junit.xml").find(".//failure") is not None
+    assert Path("step.md").read_text() == "earlier\n" + Path("pr.md").read_text()
+    assert cli("show").out.count("slower") == 1 and cli("report").code == 0
+
+
+def test_a_faster_command_passes_and_too_few_pairs_are_inconclusive(cli, project, tmp_path_factory):
+    base = shutil.copytree(".", tmp_path_factory.mktemp("base") / "tree")
+    (base / "perf/sync.sh").write_text(SYNC.format(seconds=0.12, queries=10))
+    assert cli("check", "perf/s.toml", "--base-dir", base, "--max-pairs", "2").code == 4
+    assert cli("check", "perf/s.toml", "--base-dir", base).code == 0
+    assert 4 < query("SELECT count(*) FROM trial_results")[0][0] - 4 < 120
+
+
+def test_a_broken_side_is_broken_not_slower(cli, project):
+    Path("perf/sync.sh").write_text("exit 1")
+    assert cli("check", "perf/s.toml", "--base", "HEAD", "--json").json["verdict"] == "broken"
+    assert cli("check", "perf/s.toml", "--baseline", "c.toml", "--update").code == 3
+    assert not Path("c.toml").exists()
+
+
+def test_the_counter_gate_allows_falls_and_holds_budgets(cli, project):
+    def gate(queries, *options):
+        Path("perf/sync.sh").write_text(SYNC.format(seconds=0.01, queries=queries))
+        return cli("check", "perf/s.toml", "--baseline", "c.toml", *options)
+
+    assert gate(100).refused("--update")
+    gate(100, "--update")
+    assert "queries = 100\n" in Path("c.toml").read_text()
+    assert [gate(queries).code for queries in (100, 101, 99)] == [0, 1, 0]
+    assert gate(101, "--max-slowdown", "2%").code == 0
+    write_scenario("perf/s.toml", command={"run": ["sh", "sync.sh"]}, budget={"wall_s": "5ms"})
+    assert "over its budget" in gate(100).out
+    write_scenario("perf/s.toml", command={"run": shell("true")})
+    assert (gate(100).code, gate(100, "--update").code) == (3, 3)
+
+
+def test_comparing_nothing_is_an_error(cli, project):
+    write_scenario()
+    assert cli("check", "s.toml").refused("exactly one")
+    assert cli("check", "s.toml", "--base", "no-such-branch").refused("no-such-branch")
+    assert cli("check", "s.toml", "--base", "HEAD").refused("no reference sync")
+    assert cli("check", "s.toml", "--base", "HEAD", "--max-slowdown", "5").refused("5%")

@@ -1,0 +1,111 @@
+import itertools
+import re
+import socket
+from contextlib import closing
+
+import pytest
+
+import synctune
+from support.cli import query, write_scenario
+from support.source import NO_INDEXES, Shop, counts
+from synctune.catalogue.generate import generate
+from synctune.catalogue.profile import load_profile
+from synctune.errors import InputError
+from synctune.records import new_id
+from synctune.targets.sql.postgres import Postgres
+
+LEAN = {"without": [*NO_INDEXES, "media_download"]}
+
+
+@pytest.fixture
+def url(postgres_url):
+    """A database of this test's own."""
+    name = f"test_{new_id()}"
+    with closing(Postgres(postgres_url, "public")) as server:
+        server.execute(f"CREATE DATABASE {name}")
+        yield f"{postgres_url.rpartition('/')[0]}/{name}"
+        server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def admin(url):
+    with closing(Postgres(url, "public")) as database:
+        yield database
+
+
+@pytest.mark.parametrize("order", ["sorted", "arrival"])
+def test_sixteen_threads_deadlock_only_in_arrival_order_and_always_verify(url, order):
+    catalogue = generate(load_profile("spare-parts"), 640)
+    config = LEAN | {"threads": 16, "batch.upsert": 40, "delayed_bucket": True, "lock_order": order}
+    result = synctune.sync_catalogue(catalogue, url, config)
+    assert (result.counters.get("deadlocks", 0) > 0) == (order == "arrival")
+    assert result.counters["retries"] == result.counters.get("deadlocks", 0)
+    assert synctune.verify_target(catalogue, url, LEAN).differences == []
+
+
+def test_a_run_whose_connections_are_cut_carries_on_and_verifies(url, postgres_url):
+    shop, tree, calls = Shop(40), synctune.pipelines(), itertools.count()
+
+    def cut(context):
+        if next(calls) % 4 == 0:
+            with closing(Postgres(postgres_url, "public")) as server:
+                cutting = "SELECT pg_terminate_backend(pid)::text FROM pg_stat_activity WHERE datname = $1"
+                server.texts(cutting, url.rpartition("/")[2])
+
+    tree.insert_before("upsert.save", "cut", cut)
+    tree.insert_after("bucket", "cut again", lambda run: [cut(run) for _ in range(4)])
+    result = shop.sync(url, {"threads": 2, "batch.upsert": 5}, pipelines=tree)
+    assert (counts(result), result.counters["retries"] > 0) == ((40, 0, 0, 0, 0), True)
+    assert shop.differences(url) == []
+
+
+def test_serialisation_failures_are_retried_and_counted(url, admin):
+    admin.execute(f"ALTER DATABASE {url.rpartition('/')[2]} SET default_transaction_isolation = 'serializable'")
+    shop = Shop(60)
+    result = shop.sync(url, LEAN | {"threads": 8, "batch.upsert": 2, "delayed_bucket": True})
+    assert result.counters["serialisation_failures"] > 0
+    assert shop.differences(url, LEAN["without"]) == []
+
+
+def test_text_that_postgres_cannot_hold_costs_one_product(url):
+    shop = Shop()
+    shop.change("p03", name="a\0b")
+    assert counts(shop.sync(url, LEAN)) == (9, 0, 0, 0, 1)
+
+
+def test_a_second_sync_stops(url):
+    tree = synctune.pipelines()
+    tree.insert_after("decide", "intrude", lambda run: Shop().sync(url))
+    with pytest.raises(InputError, match="another sync is running"):
+        Shop().sync(url, pipelines=tree)
+
+
+def test_tables_of_someone_else_are_never_taken_over(url, admin):
+    admin.execute("CREATE TABLE public.products AS SELECT 'theirs' AS name")
+    with pytest.raises(InputError, match="did not make"):
+        Shop().sync(url, namespace="public")
+    assert admin.tables() == {"products"}
+
+
+def test_a_sweep_leaves_the_database_as_it_was_and_stores_no_password(url, admin, cli, tmp_path):
+    Shop().sync(url)
+    schemas = "SELECT nspname::text FROM pg_namespace ORDER BY 1"
+    before = admin.texts(schemas)
+    write_scenario(
+        catalogue={"products": 30}, change={"updated": 3}, environment={"target": url}, sweep={"threads": [2]}
+    )
+    assert cli("run", "s.toml").code == 0
+    assert query("SELECT status FROM trial_results") == [("ok",), ("ok",)]
+    assert (admin.texts(schemas), Shop().differences(url)) == (before, [])
+    assert re.search(":(\\w+)@", url)[1] not in str(query("FROM runs") + query("FROM trials"))
+
+
+def test_a_wrong_password_or_an_absent_server_gives_one_line_without_the_secret(postgres_url, cli):
+    cli("generate", "catalogue", "--products", 1)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        absent = f"postgresql://me:hunter22@127.0.0.1:{unused.getsockname()[1]}/db"
+        for url in (re.sub(r":\w+@", ":hunter22@", postgres_url), absent):
+            write_scenario(environment={"target": url})
+            for outcome in (cli("sync", "catalogue", url), cli("run", "s.toml")):
+                assert outcome.refused("cannot connect") and "hunter22" not in outcome.err
