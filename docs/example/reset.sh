@@ -1,0 +1,2 @@
+# Empties the table. Usage: sh reset.sh TABLE
+: > "$1"
