@@ -38,6 +38,7 @@ def _keep_out_of_the_users_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SYNCTUNE_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.delenv("PYTEST_XDIST_WORKER", raising=False)  # it would switch off benchmarks in a nested pytest
         patch.delenv("GITHUB_STEP_SUMMARY", raising=False)
         yield
 

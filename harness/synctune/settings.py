@@ -66,7 +66,7 @@ PRESETS: dict[str, Config] = {
         "batch.validate": 10_000,
         "batch.reference_extract": 10_000,
         "batch.reference_cache": 500,
-        "batch.upsert": 2500,
+        "batch.upsert": 5000,
         "batch.delete": 1000,
         "batch.list": 20_000,
         "delayed_bucket": True,

@@ -37,6 +37,10 @@ def parse_amount(value: str | float, total: int, place: str) -> int:
     return int(text.replace(",", ""))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def format_duration(seconds: float) -> str:
     if seconds < 0.9995:
         return f"{seconds * 1000:.3g} ms"

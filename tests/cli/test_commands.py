@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -49,6 +48,11 @@ def test_sync_exits_3_and_names_what_it_set_aside(cli):
         ("verify catalogue shop", ["not a target"]),
         ("generate catalogue --products 5", ["already exists"]),
         ("list", ["no store"]),
+        ("list --db .", ["folder"]),
+        ("sync catalogue postgres//me:secret@host/db", ["broken URL"]),
+        ("sync catalogue catalogue", ["is a catalogue"]),
+        ("generate shop.xlsx --products 1", ["xlsx"]),
+        ("run quickstart --report catalogue/catalogue.json", ["in the way"]),
         ("run quickstart --db catalogue/catalogue.json", ["not a synctune store"]),
         ("import absent.csv", ["absent.csv"]),
         ("tune quickstart --budget soon", ["--budget"]),
@@ -157,9 +161,8 @@ def test_the_pytest_fixture_benchmarks_verifies_and_feeds_import(cli):
         "def test_right(sync_benchmark):\n    sync_benchmark('s.toml', rounds=3)\n"
         "def test_wrong(sync_benchmark):\n    sync_benchmark('s.toml', {'n': 2})\n"
     )
-    outside_xdist = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     pytest_run = [sys.executable, "-m", "pytest", "--benchmark-json=b.json"]
-    ran = subprocess.run(pytest_run, capture_output=True, text=True, env=outside_xdist)
+    ran = subprocess.run(pytest_run, capture_output=True, text=True)
     assert "1 failed, 1 passed" in ran.stdout and "ended as wrong" in ran.stdout
     [benchmark] = json.loads(Path("b.json").read_text())["benchmarks"]
     assert (benchmark["stats"]["rounds"], benchmark["extra_info"]["stages"]) == (3, {"write": 0.5})

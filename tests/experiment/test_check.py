@@ -62,7 +62,7 @@ def test_a_slower_command_fails_and_every_output_says_so(cli, project, monkeypat
     assert all(words in outcome.out for words in ("slower:", "slowed: write", "could have seen", "Unverified"))
     assert ElementTree.parse("junit.xml").find(".//failure") is not None
     assert Path("step.md").read_text() == "earlier\n" + Path("pr.md").read_text()
-    assert cli("show").out.count("slower") == 1 and cli("report").code == 0
+    assert outcome.out in cli("show").out and cli("report").code == 0
 
 
 def test_a_faster_command_passes_and_too_few_pairs_are_inconclusive(cli, project, tmp_path_factory):
@@ -71,6 +71,25 @@ def test_a_faster_command_passes_and_too_few_pairs_are_inconclusive(cli, project
     assert cli("check", "perf/s.toml", "--base-dir", base, "--max-pairs", "2").code == 4
     assert cli("check", "perf/s.toml", "--base-dir", base).code == 0
     assert 4 < query("SELECT count(*) FROM trial_results")[0][0] - 4 < 120
+
+
+def test_the_base_runs_its_own_copy_of_a_script_named_by_an_absolute_path(cli, project):
+    write_scenario("perf/s.toml", command={"run": ["sh", str(Path("perf/sync.sh").absolute())]})
+    Path("perf/sync.sh").write_text(SYNC.format(seconds=0.01, queries=20))
+    assert "scenario differs" in cli("check", "perf/s.toml", "--base", "HEAD", "--max-pairs", "1").out
+    by_side = "SELECT phase, value FROM trial_results JOIN trial_counters USING (trial_id) ORDER BY phase"
+    assert query(by_side) == [("base", 10), ("candidate", 20)]
+
+
+def test_a_counter_file_belongs_to_one_scenario_and_keeps_what_was_not_measured(cli, project):
+    tables = {"command": {"run": ["sh", "sync.sh"]}, "sweep": {"n": [1, 2]}}
+    write_scenario("perf/s.toml", **tables)
+    for options in (["--sweep"], []):
+        cli("check", "perf/s.toml", "--baseline", "c.toml", "--update", *options)
+    assert cli("check", "perf/s.toml", "--baseline", "c.toml", "--sweep").code == 0
+    assert cli("check", "perf/s.toml", "--baseline", "c.toml", "--set", "m=2").refused("no setting 'm'")
+    assert cli("check", write_scenario("perf/other.toml", **tables), "--baseline", "c.toml").refused("scenario 's'")
+    assert cli("run", "perf/s.toml", "--resume").code == 0
 
 
 def test_a_broken_side_is_broken_not_slower(cli, project):
@@ -92,6 +111,7 @@ def test_the_counter_gate_allows_falls_and_holds_budgets(cli, project):
     assert gate(101, "--max-slowdown", "2%").code == 0
     write_scenario("perf/s.toml", command={"run": ["sh", "sync.sh"]}, budget={"wall_s": "5ms"})
     assert "over its budget" in gate(100).out
+    assert cli("report").code == 0 and "Slower: wall" in Path("report/summary.md").read_text()
     write_scenario("perf/s.toml", command={"run": shell("true")})
     assert (gate(100).code, gate(100, "--update").code) == (3, 3)
 

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from support.cli import query, shell, start, wait_until, write_scenario
+from synctune.experiment.rendering import rendered
 
 
 def lines(file):
@@ -48,6 +49,52 @@ def test_a_file_rendered_in_place_is_put_back(cli):
     assert (lines("seen"), lines("app.ini")) == (["threads=2"], ["mine"])
 
 
+def test_a_rendered_file_spares_links_shared_sides_and_later_edits(cli, tmp_path):
+    Path("real.ini").write_text("mine")
+    Path("app.ini").symlink_to("real.ini")
+    Path("app.tmpl").write_text("rendered")
+    write_scenario(command={"run": ["cp", "app.ini", "seen"], "template": "app.tmpl", "render_to": "app.ini"})
+    assert cli("check", "s.toml", "--base-dir", ".", "--max-pairs", "2").code == 4
+    assert (lines("seen"), lines("real.ini"), Path("app.ini").is_symlink()) == (["rendered"], ["mine"], True)
+
+    killed = rendered(tmp_path / "app.ini", "left by a killed run")
+    killed.__enter__()
+    Path("app.ini").write_text("edited since")
+    assert cli("run", "s.toml").refused("keep one")
+    Path("app.ini").write_text("left by a killed run")
+    assert (cli("run", "s.toml").code, lines("app.ini")) == (0, ["mine"])
+    with pytest.raises(FileNotFoundError):
+        killed.__exit__(None, None, None)
+
+
+def test_a_command_may_consume_its_catalogue(cli):
+    write_scenario(
+        command={"run": ["rm", "{catalogue}"]}, catalogue={"products": 2, "format": "csv"}, measure={"repeats": 2}
+    )
+    cli("run", "s.toml")
+    assert query("SELECT status FROM trial_results") == [("ok",), ("ok",)]
+
+
+def test_a_run_does_not_resume_on_another_catalogue(cli):
+    Path("export.csv").write_text("sku,name\nA,Kettle\n")
+    write_scenario(command={"run": ["true"]}, catalogue={"path": "export.csv"})
+    cli("run", "s.toml")
+    Path("export.csv").write_text("sku,name\nB,Chair\n")
+    assert cli("run", "s.toml", "--resume").refused("catalogue has changed")
+
+
+def test_secrets_stay_hidden_in_templates_headers_and_settings(cli, monkeypatch):
+    monkeypatch.setenv("ONE", "hush&1")
+    monkeypatch.setenv("TWO", "hush-2")
+    Path("web.config.tmpl").write_text('<add value="${ONE}"/>')
+    arguments = ["{config}", "{api_token}", "{password}", "Authorization: Bearer hush-4", "-u", "me:hush-5"]
+    command = {"run": shell('(cat "$1"; echo "$@") | tee seen; exit 1', *arguments), "template": "web.config.tmpl"}
+    write_scenario(command=command, baseline={"api_token": "${TWO}", "password": "hush-3"})
+    outcomes = [cli("run", "s.toml", "--dry-run"), cli("run", "s.toml", "--set", "password=hush-3")]
+    assert lines("seen")[0].count("hush") == 5
+    assert "hush" not in str(outcomes) + str(query("FROM runs") + query("FROM trials"))
+
+
 def test_steps_run_in_order_in_the_scenarios_folder_after_a_warm_up(cli):
     Path("sub").mkdir()
     command = {
@@ -86,7 +133,8 @@ def test_rounds_are_shuffled_repeatably_and_a_dry_run_shows_them(cli):
 
 
 def test_failed_wrong_and_slow_trials_are_stored_and_never_rank(cli):
-    run = 'case $1 in fails) echo "disk on fire" >&2; exit 7;; hangs) sleep 60 & echo $! > pid; wait;; good) sleep 0.05;; esac'
+    run = 'case $1 in fails) echo "disk on fire" >&2; exit 7;; '
+    run += "hangs) sleep 60 & echo $! > pid; wait;; good) sleep 0.05;; esac"
     command = {"run": shell(run, "{how}"), "verify": shell('[ "$1" != cheats ]', "{how}")}
     write_scenario(command=command, sweep={"how": ["good", "fails", "hangs", "cheats"]}, measure={"timeout": "1s"})
     outcome = cli("run", "s.toml")

@@ -97,6 +97,7 @@ HUGE = "[sweep]\n" + "\n".join(
         ('[command]\nrun = ["no-such-program"]', ["'no-such-program'", "PATH"]),
         ('[command]\nrun = ["echo", "{thread}"]\n[sweep]\nthreads = [1]', ["{thread}", "did you mean 'threads'"]),
         ('[command]\nrun = ["echo"]\n[catalogue]\n[change]\nadded = 1', ["needs `load`"]),
+        ('[command]\nrun = ["echo", "{threads}"]\n[baseline]\nthreads = 1\n[sweep]\nthread = [2]', ["'threads'"]),
         ("name = ", ["not valid TOML"]),
         ("", ["empty"]),
         (HUGE, ["2,313,441", "synctune tune"]),

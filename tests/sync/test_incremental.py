@@ -142,12 +142,24 @@ def test_bad_products_are_set_aside_and_never_deleted(tmp_path):
     assert "bad price was written" in shop.differences(tmp_path)[0]
 
 
+def test_a_variant_that_lost_its_id_is_not_deleted(tmp_path):
+    header, target = "sku,parent,name,price\nA,,Shirt,5\nB,,Hat,3\n", tmp_path / "target"
+    (tmp_path / "whole.csv").write_text(header + "A-S,A,Small,5\nA-M,A,Medium,5\n")
+    (tmp_path / "broken.csv").write_text(header + "A-S,A,Small,5\n,A,Medium,5\n")
+    synctune.sync_catalogue(tmp_path / "whole.csv", target)
+    result = synctune.sync_catalogue(tmp_path / "broken.csv", target)
+    assert [rejection.reason for rejection in result.rejections] == ["no id", "one of its variants has no id"]
+    assert sorted(values(target, "SELECT variant_id FROM variants")) == ["A-M", "A-S"]
+    assert synctune.verify_target(tmp_path / "broken.csv", target).differences == []
+
+
 def test_a_row_that_the_target_refuses_is_isolated_and_tried_again(tmp_path):
     shop = Shop()
     shop.sync(tmp_path, artifacts_only=True)
     execute(
         tmp_path,
-        "CREATE TRIGGER veto BEFORE INSERT ON prices WHEN new.product_id = 'p04' BEGIN SELECT RAISE(ABORT, 'vetoed'); END",
+        "CREATE TRIGGER veto BEFORE INSERT ON prices WHEN new.product_id = 'p04' "
+        "BEGIN SELECT RAISE(ABORT, 'vetoed'); END",
     )
     first = shop.sync(tmp_path, INCREMENTAL)
     assert counts(first) == (9, 0, 0, 0, 1)

@@ -109,3 +109,20 @@ def test_a_wrong_password_or_an_absent_server_gives_one_line_without_the_secret(
             write_scenario(environment={"target": url})
             for outcome in (cli("sync", "catalogue", url), cli("run", "s.toml")):
                 assert outcome.refused("cannot connect") and "hunter22" not in outcome.err
+
+
+def test_keys_put_off_for_a_first_load_are_built_even_if_it_dies(url, admin, monkeypatch):
+    monkeypatch.setattr("synctune.sync.fetching._DEFER_KEYS_FROM", 5)
+    shop, dying = Shop(), synctune.pipelines()
+    dying.insert_after("upsert", "fault", lambda run: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        shop.sync(url, LEAN, pipelines=dying, namespace="public")
+    assert "prices" in admin.keyless_tables()
+    shop.sync(url, LEAN, namespace="public")
+    assert (admin.keyless_tables(), shop.differences(url, LEAN["without"], namespace="public")) == (
+        {"synctune_version"},
+        [],
+    )
+    assert shop.sync(url, LEAN).stages["keys"].requests == 12
+    with closing(Postgres(url, "synctune")) as loaded:
+        assert loaded.keyless_tables() == {"synctune_version"}

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-from synctune.analysis.gate import Verdict
+from synctune.analysis.gate import Verdict, gravity
 from synctune.analysis.ratios import Comparison, Ratio
 from synctune.errors import InputError
 from synctune.records import Config, Run, Trial, config_key, describe
-
-_GRAVEST_FIRST = ("broken", "slower", "inconclusive", "pass")
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ def compare_runs(first: Run, second: Run, max_slowdown: float) -> RunComparison:
         elif ratio.high <= 1 + max_slowdown and all(trial.status == "ok" for trial in new):
             verdict = "pass"
         entries.append(Compared(new[0].config, name, verdict, ratio))
-    worst = min(entries, key=lambda e: (_GRAVEST_FIRST.index(e.verdict), -e.ratio.estimate if e.ratio else 0))
+    worst = min(entries, key=lambda e: gravity(e.verdict, e.ratio))
     if worst.ratio is None:
         message = f"{worst.name} has wrong trials, or no ok trial with {objective}, in one of the runs"
     elif obstacle:

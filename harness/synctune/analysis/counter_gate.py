@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
+from typing import Literal
 
-from synctune.analysis.gate import Verdict
 from synctune.records import Trial
 
 _DEPENDS_ON_TIMING = ("retries", "deadlocks", "serialisation_failures")
@@ -13,7 +13,7 @@ _STAGE_PREFIX = "requests in "
 
 @dataclass(frozen=True)
 class CounterVerdict:
-    verdict: Verdict
+    verdict: Literal["pass", "slower", "broken"]
     ratio: float | None
     """The largest of new over recorded."""
     stage: str | None

@@ -3,12 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import bdtrc, stdtr
 
+from synctune.analysis.counter_gate import gated_counters, judge_counters, over_budget
 from synctune.analysis.ratios import Ratio
 from synctune.analysis.sequential import Judgement, decide
 from synctune.records import Config, Run, Trial, config_key, describe
@@ -42,6 +43,9 @@ class GatedConfiguration:
     """The stage that slowed most. None when none clearly did."""
     note: str = ""
     """Why it is broken, or that the candidate timed out."""
+    findings: tuple[str, ...] = ()
+    """In words, the weightiest first."""
+    stage_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,15 +70,19 @@ def judge_run(run: Run) -> Gate:
         if trial.phase in ("base", "candidate"):
             groups[config_key(trial.config)].append(trial)
     gated = max(run.info.options.get("configurations", 1), len(groups))
-    entries = [_judge_configuration(run, trials, gated) for trials in groups.values()]
-    if not any(entry.pairs or entry.verdict == "broken" for entry in entries):
+    by_counters = "recorded" in run.info.options
+    entries = [
+        _with_budgets(run, trials, _judge_counters(run, trials) if by_counters else _judge_pairs(run, trials, gated))
+        for trials in groups.values()
+    ]
+    if not any(by_counters or entry.pairs or entry.verdict == "broken" for entry in entries):
         return Gate("broken", None, None, "nothing was compared: no base trial has a candidate trial", entries)
-    worst = min(entries, key=lambda e: (_GRAVEST_FIRST.index(e.verdict), -e.ratio.estimate if e.ratio else 0))
+    worst = min(entries, key=lambda entry: gravity(entry.verdict, entry.ratio))
     if worst.verdict == "pass" and len(entries) < gated:
         message = f"only {len(entries)} of {gated} configurations were measured"
         return Gate("inconclusive", worst.ratio, None, message, entries)
     seen = [entry.detectable for entry in entries if entry.detectable is not None]
-    message = _message(worst, run.info.objective, run.info.options["max_slowdown"])
+    message = "; ".join(worst.findings)
     return Gate(
         worst.verdict,
         worst.ratio,
@@ -82,6 +90,41 @@ def judge_run(run: Run) -> Gate:
         f"{worst.name}: {message}" if gated > 1 else message,
         entries,
     )
+
+
+def gravity(verdict: Verdict, ratio: Ratio | None) -> tuple[int, float]:
+    """Sorts the worst first."""
+    return _GRAVEST_FIRST.index(verdict), -ratio.estimate if ratio else 0
+
+
+def _with_budgets(run: Run, trials: Sequence[Trial], entry: GatedConfiguration) -> GatedConfiguration:
+    """Budgets wait for the end of the run, so that one early trial cannot fail them."""
+    candidates = [trial for trial in trials if trial.phase == "candidate"]
+    overruns = over_budget(candidates, run.info.options.get("budgets", {}))
+    if not overruns or entry.verdict == "broken" or run.info.state != "finished":
+        return entry
+    return replace(entry, verdict="slower", findings=(*overruns, *entry.findings))
+
+
+def _judge_counters(run: Run, trials: Sequence[Trial]) -> GatedConfiguration:
+    config, allowed = trials[0].config, run.info.options["max_slowdown"]
+    name = describe(run.info.baseline, config)
+    if bad := next((trial for trial in trials if trial.status != "ok"), None):
+        return GatedConfiguration(config, name, "broken", findings=(f"a trial ended as {bad.status}: {bad.message}",))
+    recorded = run.info.options["recorded"].get(name, {})
+    if not recorded and not run.info.options.get("budgets"):
+        problem = "there is no deterministic counter to compare; a command writes its own to $SYNCTUNE_METRICS"
+        return GatedConfiguration(config, name, "broken", findings=(problem,))
+    found = judge_counters(recorded, gated_counters(trials[0]), allowed)
+    ratio = None if found.ratio is None else Ratio(found.ratio, found.ratio, found.ratio)
+    findings = ("no counter rose beyond what is allowed",) * (found.verdict == "pass") + tuple(found.findings)
+    return GatedConfiguration(config, name, found.verdict, ratio, allowed, findings=findings, stage_name=found.stage)
+
+
+def _judge_pairs(run: Run, trials: Sequence[Trial], gated: int) -> GatedConfiguration:
+    entry = _judge_configuration(run, trials, gated)
+    message = _message(entry, run.info.objective, run.info.options.get("max_slowdown", 0))
+    return replace(entry, findings=(message,), stage_name=entry.stage.name if entry.stage else None)
 
 
 def _judge_configuration(run: Run, trials: Sequence[Trial], gated: int) -> GatedConfiguration:

@@ -135,7 +135,7 @@ def _result_json(result: Result) -> dict[str, Any]:
 def recommend(run: Run, products: int | None = None, window_s: float | None = None) -> Recommendation:
     """With `products` or `window_s`, also project the best's time, or raise InputError if the data cannot."""
     confirming = [trial for trial in run.trials if trial.phase == "confirm"]
-    rankings = rank(run.info, confirming or run.trials)
+    rankings = rank(run.info, confirming or [trial for trial in run.trials if trial.phase != "base"])
     explored = rank(run.info, [trial for trial in run.trials if trial.phase == "search"]) if confirming else []
     if not rankings or not (best := rankings[0].best):
         return Recommendation(run.info, rankings, explored, None, [], [], {}, [], [], None, None, [])

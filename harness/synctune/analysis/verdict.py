@@ -9,7 +9,8 @@ from synctune.units import format_duration
 def format_objective(info: RunInfo, value: float) -> str:
     if info.objective in ("wall_s", "cpu_s"):
         return format_duration(value)
-    return f"{value:,.{0 if abs(value) >= 100 or abs(value - round(value)) < 1e-6 else 1}f} {'MB' if info.objective == 'peak_rss_mb' else info.objective}"
+    decimals = 0 if abs(value) >= 100 or abs(value - round(value)) < 1e-6 else 1
+    return f"{value:,.{decimals}f} {'MB' if info.objective == 'peak_rss_mb' else info.objective}"
 
 
 def headline(advice: Recommendation) -> str:
@@ -115,7 +116,7 @@ def _window_limit(forecast: Forecast, window_s: float) -> str:
 def provenance(info: RunInfo) -> list[str]:
     """What the numbers are, and what they are not."""
     lines = []
-    if info.subject == "reference":
+    if info.options.get("original_subject", info.subject) == "reference":
         lines.append(f"Measured on the reference sync ({info.target} target), not on your system.")
     if info.subject == "imported":
         lines.append("Imported: these timings were measured elsewhere.")

@@ -74,6 +74,8 @@ def profile(file: str | Path, out: str | Path | None = None, *, columns: Mapping
 
 
 def _write(catalogue: Catalogue, out: Path, format: str | None, **amounts: int) -> Written:
+    if not format and out.suffix.lower() in (".xlsx", ".xls", ".json", ".xml", ".tsv"):
+        raise InputError(f"catalogues are not written as {out.suffix}; name a .csv file, a .jsonl file or a folder")
     format = format_for(out, format)
     require_space_for_catalogue(catalogue, out)
     write_catalogue(catalogue, out, format)

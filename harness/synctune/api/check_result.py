@@ -3,77 +3,58 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from synctune.analysis.gate import Verdict
-from synctune.analysis.ratios import Ratio
+from synctune.analysis.gate import Gate, Verdict, gravity
 from synctune.analysis.verdict import provenance
 from synctune.records import Run
-
-_GRAVEST_FIRST = ("broken", "slower", "inconclusive", "pass")
-
-
-@dataclass(frozen=True)
-class Checked:
-    """One gated configuration."""
-
-    name: str
-    verdict: Verdict
-    ratio: Ratio | None
-    stage: str | None
-    findings: list[str]
 
 
 @dataclass(frozen=True)
 class CheckResult:
     run: Run
-    configurations: list[Checked]
-    detectable: float | None
-    """The smallest slowdown that the job could have seen."""
-
-    @property
-    def worst(self) -> Checked:
-        return min(
-            self.configurations, key=lambda c: (_GRAVEST_FIRST.index(c.verdict), -c.ratio.estimate if c.ratio else 0)
-        )
+    gate: Gate
 
     @property
     def verdict(self) -> Verdict:
-        return self.worst.verdict
+        return self.gate.verdict
+
+    @property
+    def stage(self) -> str | None:
+        """The stage that slowed most in the worst configuration, where one clearly did."""
+        entries = sorted(self.gate.configurations, key=lambda entry: gravity(entry.verdict, entry.ratio))
+        return entries[0].stage_name if entries else None
 
     def headline(self) -> str:
-        worst = self.worst
-        name = f"{worst.name}: " if len(self.configurations) > 1 else ""
-        return f"{worst.verdict}: {name}{worst.findings[0]}"
+        return f"{self.verdict}: {self.gate.message}"
 
     def details(self) -> list[str]:
-        worst = self.worst
-        lines = worst.findings[1:]
-        if worst.stage:
-            lines.append(f"The stage that slowed: {worst.stage}.")
-        lines += [f"{c.name}: {c.verdict}: {'; '.join(c.findings)}" for c in self.configurations if c is not worst]
-        if self.run.info.kind == "check" and self.verdict != "broken":
-            seen = "no slowdown" if self.detectable is None else f"a slowdown of {self.detectable:.1%} or more"
-            lines.append(f"This job could have seen {seen}.")
+        gate, options = self.gate, self.run.info.options
+        lines = [f"Wrote the counters to {options['updated']}."] if "updated" in options else []
+        if self.stage:
+            lines.append(f"The stage that slowed: {self.stage}.")
+        if len(gate.configurations) > 1:
+            lines += [f"{c.name}: {c.verdict}: {'; '.join(c.findings)}" for c in gate.configurations]
+        if "recorded" not in options and self.verdict != "broken":
+            lines.append(
+                "This job had too few pairs to see a slowdown of any size."
+                if gate.detectable is None
+                else f"This job could have seen a slowdown of {gate.detectable:.1%} or more."
+            )
+        if options.get("scenario_differs"):
+            lines.append("The scenario differs from the base's. Both sides ran this one, so that change was not timed.")
         return [*lines, *provenance(self.run.info)]
 
     def as_json(self) -> dict[str, Any]:
-        worst = self.worst
-        return {
-            "run_id": self.run.info.run_id,
-            "verdict": self.verdict,
-            "ratio": worst.ratio and asdict(worst.ratio),
-            "stage": worst.stage,
-            "detectable": self.detectable,
-            "verified": self.run.info.verified,
-            "message": self.headline(),
-            "configurations": [asdict(checked) for checked in self.configurations],
-        }
+        info = self.run.info
+        return {"run_id": info.run_id, **asdict(self.gate), "stage": self.stage, "verified": info.verified}
 
     def junit(self) -> str:
         from synctune.interop.junit import Case, junit_xml
 
         unverified = [] if self.run.info.verified else ["unverified"]
-        seconds = sum(trial.wall_s or 0 for trial in self.run.trials) / len(self.configurations)
-        cases = [Case(c.name, c.verdict, "; ".join([*c.findings, *unverified]), seconds) for c in self.configurations]
+        seconds = sum(trial.wall_s or 0 for trial in self.run.trials) / len(self.gate.configurations)
+        cases = [
+            Case(c.name, c.verdict, "; ".join([*c.findings, *unverified]), seconds) for c in self.gate.configurations
+        ]
         return junit_xml(self.run.info.scenario, cases)
 
     def markdown(self) -> str:

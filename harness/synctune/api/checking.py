@@ -6,21 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from synctune.analysis.counter_gate import gated_counters, judge_counters, over_budget
-from synctune.analysis.gate import _message as explain
+from synctune.analysis.counter_gate import gated_counters
 from synctune.analysis.gate import judge_run
-from synctune.analysis.ratios import Ratio
-from synctune.api.check_result import Checked, CheckResult
+from synctune.api.check_result import CheckResult
 from synctune.api.experiments import Consent, command_line, overrides_of, require_consent
-from synctune.errors import InputError
+from synctune.errors import InputError, suggest
 from synctune.experiment import trees
 from synctune.experiment.pairs import time_pairs
-from synctune.experiment.recorder import Watcher, new_run, recording
+from synctune.experiment.recorder import Recorder, Watcher, new_run, recording
 from synctune.experiment.scenario import Scenario
 from synctune.experiment.scenario_file import load_scenario
 from synctune.experiment.sweep import plan_rounds, sweep
 from synctune.interop.counter_file import CounterFile, read_counter_file, write_counter_file
-from synctune.records import Config, Run, Trial, describe
+from synctune.records import Config, describe
 from synctune.store import DEFAULT_STORE
 from synctune.store.store import Store
 from synctune.units import parse_duration, parse_share
@@ -56,99 +54,86 @@ def check(
     budget_s = None if budget is None else parse_duration(budget, "--budget")
     given = overrides_of(products, None, settings)
     loaded = load_scenario(scenario, replace(given, sets={f"baseline.{k}": v for k, v in given.sets.items()}))
+    if loaded.command and (unknown := given.sets.keys() - (known := load_scenario(scenario).baseline).keys()):
+        name = min(unknown)
+        raise InputError(f"--set: {scenario} has no setting {name!r}; {suggest(name, known or ['none'])}")
     configurations = loaded.configurations if whole_sweep else [loaded.baseline]
     commit = None if base is None else trees.resolve_commit(base)
-    recorded = (
-        None if baseline is None or (update and not Path(baseline).exists()) else read_counter_file(Path(baseline))
-    )
+    options: dict[str, Any] = {
+        "max_slowdown": allowed,
+        "configurations": len(configurations),
+        "budgets": loaded.budgets,
+    }
+    recorded = None
+    if baseline is not None:
+        # An update reads the file too, so that it never overwrites one of another kind.
+        recorded = read_counter_file(Path(baseline)) if not update or Path(baseline).exists() else None
+        if recorded and recorded.scenario != loaded.name:
+            raise InputError(
+                f"{baseline} is for scenario {recorded.scenario!r}, not {loaded.name!r}; name another file"
+            )
+        options["recorded"] = {} if update or not recorded else _covering(recorded, loaded, configurations)
     require_consent(loaded, yes)
     sides = {"base": commit, "base_dir": base_dir, "baseline": baseline}
     arguments = command_line("check", scenario, given, **sides, max_slowdown=max_slowdown, sweep=whole_sweep)
-    options = {"max_slowdown": allowed, "configurations": len(configurations), "base_commit": commit}
     with Store(db) as store:
         store.prepare()
-        started = new_run(
-            loaded, "run" if baseline else "check", seed=seed, label=label, options=options, arguments=arguments
-        )
+        started = new_run(loaded, "check", seed=seed, label=label, options=options, arguments=arguments)
         with recording(store, started, watcher) as recorder, ExitStack() as stack:
-            if baseline:
-                # Counters need no warm-up. An update measures twice, to find those that are not deterministic.
-                warmups = loaded.measure.warmup if loaded.budgets else 0
-                repeats = max(loaded.measure.repeats if loaded.budgets else 1, 1 + update)
-                quick = replace(loaded, measure=loaded.measure.model_copy(update={"warmup": warmups}))
-                sweep(quick, plan_rounds(configurations, repeats, seed), recorder, trees.candidate_tree(loaded))
+            if baseline is not None:
+                _count(loaded, configurations, recorder, Path(baseline), recorded, update)
             else:
                 folder = recorder.workspace.folder
-                here = (
-                    stack.enter_context(trees.checked_out(commit, folder)) if commit else Path(str(base_dir)).resolve()
-                )
-                tree = trees.base_tree(loaded, here, f"the base {base or base_dir}")
+                here = stack.enter_context(trees.checked_out(commit, folder)) if commit else Path(str(base_dir))
+                tree = trees.base_tree(loaded, here.resolve(), f"the base {base or base_dir}")
+                if _differs_in_base(loaded, here):
+                    recorder.info = replace(recorder.info, options=recorder.info.options | {"scenario_differs": True})
                 time_pairs(loaded, configurations, tree, recorder, max_pairs, budget_s)
-    if not baseline:
-        return _judge_pairs(loaded, recorder.run)
-    if update:
-        return _update(loaded, recorder.run, configurations, Path(baseline))
-    assert recorded
-    checked = [_judge_counters(loaded, recorder.run, config, recorded, allowed) for config in configurations]
-    return CheckResult(recorder.run, checked, allowed)
+    return CheckResult(recorder.run, judge_run(recorder.run))
 
 
-def _trials_of(run: Run, config: Config) -> list[Trial]:
-    return [trial for trial in run.trials if trial.config == config and trial.phase != "base"]
+def _differs_in_base(scenario: Scenario, counterpart: Path) -> bool:
+    file = Path(scenario.source).absolute()
+    theirs = counterpart / file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
+    return file.is_file() and theirs.is_file() and file.read_bytes() != theirs.read_bytes()
 
 
-def _with_budgets(scenario: Scenario, trials: list[Trial], checked: Checked) -> Checked:
-    if checked.verdict == "broken" or not (overruns := over_budget(trials, scenario.budgets)):
-        return checked
-    return replace(checked, verdict="slower", findings=[*overruns, *checked.findings])
+def _covering(recorded: CounterFile, scenario: Scenario, configurations: list[Config]) -> dict[str, Any]:
+    for name in (describe(scenario.baseline, config) for config in configurations):
+        if name not in recorded.counters:
+            raise InputError(f"the baseline file has no counters for {name}; write them with --update")
+    return recorded.counters
 
 
-def _judge_pairs(scenario: Scenario, run: Run) -> CheckResult:
-    gate, checked = judge_run(run), []
-    for entry in gate.configurations:
-        findings = [explain(entry, run.info.objective, run.info.options["max_slowdown"])]
-        one = Checked(entry.name, entry.verdict, entry.ratio, entry.stage.name if entry.stage else None, findings)
-        checked.append(_with_budgets(scenario, _trials_of(run, entry.config), one))
-    return CheckResult(run, checked, gate.detectable)
-
-
-def _broken(name: str, trials: list[Trial]) -> Checked | None:
-    bad = next((trial for trial in trials if trial.status != "ok"), None)
-    return Checked(name, "broken", None, None, [f"a trial ended as {bad.status}: {bad.message}"]) if bad else None
-
-
-def _judge_counters(scenario: Scenario, run: Run, config: Config, recorded: CounterFile, allowed: float) -> Checked:
-    name, trials = describe(scenario.baseline, config), _trials_of(run, config)
-    if broken := _broken(name, trials):
-        return broken
-    size = _trials_of(run, scenario.baseline)[0].products
-    if recorded.products != size:
-        raise InputError(f"the baseline file is for {recorded.products} products, not {size}; rewrite it with --update")
-    if not recorded.counters.get(name) and not scenario.budgets:
-        raise InputError(
-            f"the baseline file has no counters for {name}, so nothing was compared; write them with --update"
-        )
-    found = judge_counters(recorded.counters.get(name, {}), gated_counters(trials[0]), allowed)
-    ratio = None if found.ratio is None else Ratio(found.ratio, found.ratio, found.ratio)
-    findings = found.findings or ["no counter rose"]
-    return _with_budgets(scenario, trials, Checked(name, found.verdict, ratio, found.stage, findings))
-
-
-def _update(scenario: Scenario, run: Run, configurations: list[Config], file: Path) -> CheckResult:
-    counters, checked = {}, []
+def _count(
+    scenario: Scenario,
+    configurations: list[Config],
+    recorder: Recorder,
+    file: Path,
+    recorded: CounterFile | None,
+    update: bool,
+) -> None:
+    """Measure the counters. With `update`, write them to the file."""
+    # Only budgets need a warm-up and repeats. An update measures twice, to find counters that are not deterministic.
+    measure = scenario.measure if scenario.budgets else scenario.measure.model_copy(update={"warmup": 0, "repeats": 1})
+    rounds = plan_rounds(configurations, max(measure.repeats, 1 + update), recorder.info.seed or 0)
+    sweep(replace(scenario, measure=measure), rounds, recorder, "candidate", trees.candidate_tree(scenario))
+    size = max((trial.products for trial in recorder.trials if trial.products), default=None)
+    if recorded and not update:
+        if recorded.products != size:
+            raise InputError(f"{file} is for {recorded.products} products, not {size}; rewrite it with --update")
+        return
+    steady = {}
     for config in configurations:
-        name, trials = describe(scenario.baseline, config), _trials_of(run, config)
-        if broken := _broken(name, trials):
-            return CheckResult(run, [broken], None)
-        first, *others = map(gated_counters, trials)
-        counters[name] = {key: value for key, value in first.items() if all(o.get(key) == value for o in others)}
-        if not counters[name] and not scenario.budgets:
-            problem = "the sync reported no deterministic counter; a command writes its own to $SYNCTUNE_METRICS"
-            return CheckResult(run, [Checked(name, "broken", None, None, [problem])], None)
-        findings = [f"recorded {len(counters[name])} counters in {file}"]
-        if unsteady := [key for key in first if key not in counters[name]]:
-            findings.append(f"left out, since they varied between trials: {', '.join(unsteady)}")
-        checked.append(Checked(name, "pass", Ratio(1.0, 1.0, 1.0), None, findings))
-    size = _trials_of(run, scenario.baseline)[0].products
-    write_counter_file(file, CounterFile(scenario=scenario.name, products=size, counters=counters))
-    return CheckResult(run, checked, None)
+        first, *others = (gated_counters(trial) for trial in recorder.trials if trial.config == config)
+        steady[describe(scenario.baseline, config)] = {
+            name: value for name, value in first.items() if all(other.get(name) == value for other in others)
+        }
+    recorder.note(recorded=steady)
+    if judge_run(recorder.run).verdict != "broken":
+        # Configurations of the sweep that were not measured this time keep their counters.
+        swept = {describe(scenario.baseline, config) for config in scenario.configurations}
+        earlier = recorded.counters if recorded and recorded.products == size else {}
+        kept = {name: counters for name, counters in earlier.items() if name in swept}
+        write_counter_file(file, CounterFile(scenario=scenario.name, products=size, counters=kept | steady))
+        recorder.note(updated=str(file))

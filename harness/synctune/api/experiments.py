@@ -14,7 +14,7 @@ from synctune.experiment.sweep import commands_of, plan_rounds
 from synctune.experiment.sweep import sweep as sweep_here
 from synctune.limits import MAX_TRIALS
 from synctune.records import Config, Run, config_key, describe, format_value
-from synctune.redact import redact
+from synctune.redact import HIDDEN, redact, redact_data
 from synctune.store import DEFAULT_STORE
 from synctune.store.store import Store
 from synctune.units import parse_duration
@@ -61,13 +61,14 @@ def _to_resume(
     """The run to continue, and its overrides unless others are given."""
     earlier = earlier_run(store, load_scenario(source, given).name, kind) if store.path.exists() else None
     if earlier and given == Overrides():
+        if HIDDEN in str(earlier.info.options["overrides"]):
+            raise InputError(f"run {earlier.info.run_id} had a credential in --set, which is not stored; give it again")
         return earlier, Overrides(**earlier.info.options["overrides"])
     return earlier, given
 
 
-def _stored(overrides: Overrides) -> dict[str, Any]:
-    sets = {name: [redact(v) if isinstance(v, str) else v for v in values] for name, values in overrides.sets.items()}
-    return asdict(overrides) | {"sets": sets}
+def _stored(overrides: Overrides, scenario: Scenario) -> Any:
+    return redact_data(asdict(overrides), scenario.secrets)
 
 
 def plan(
@@ -137,7 +138,7 @@ def run(
         store.prepare()
         chosen = {"shortlist": options["shortlist_from"], "top": top} if options else {}
         arguments = command_line("run", scenario, overrides, seed=seed, **chosen)
-        options |= {"overrides": _stored(overrides), "cluster": bool(cluster)}
+        options |= {"overrides": _stored(overrides, loaded), "cluster": bool(cluster)}
         started = earlier or new_run(loaded, "run", seed=seed, label=label, options=options, arguments=arguments)
         with recording(store, started, watcher) as recorder:
             if cluster:
@@ -188,7 +189,7 @@ def tune(
         require_consent(loaded, yes)
         store.prepare()
         arguments = command_line("tune", scenario, overrides, budget=budget, max_trials=max_trials, seed=seed)
-        options = {"overrides": _stored(overrides), "budget": budget, "max_trials": max_trials}
+        options = {"overrides": _stored(overrides, loaded), "budget": budget, "max_trials": max_trials}
         started = earlier or new_run(loaded, "tune", seed=seed, label=label, options=options, arguments=arguments)
         with recording(store, started, watcher) as recorder:
             tuning.tune(loaded, search, recorder, max_trials, budget_s)
@@ -197,6 +198,8 @@ def tune(
 
 def init(name: str | Path, *, command: bool = False, baseline_from: str | Path | None = None) -> Path:
     """Write a commented scenario. `baseline_from` is a Sitecore patch or a synQup configuration."""
+    if not Path(name).stem.strip():
+        raise InputError(f"{str(name)!r} is no name for a scenario; try `synctune init nightly`")
     path = Path(name) if str(name).lower().endswith(".toml") else Path(f"{name}.toml")
     if path.exists():
         raise InputError(f"{path} already exists; remove it or choose another name")

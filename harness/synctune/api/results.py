@@ -1,6 +1,7 @@
 """Reading the store, and moving results in and out of it. Each job imports only what it needs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 from synctune.errors import BrokenError, InputError, suggest
 from synctune.records import Run
 from synctune.store import DEFAULT_STORE
+from synctune.store.file import StoreLockedError
 from synctune.store.store import RunSummary, Store
 from synctune.units import parse_duration, parse_share
 
@@ -121,7 +123,7 @@ def write_report(
     if Path(out).exists() and not Path(out).is_dir():
         raise InputError(f"{out} is a file; a report needs a folder")
     if Path(db).exists():
-        with Store(db) as store:
+        with Store(db) as store, suppress(StoreLockedError):  # the run in hand needs no store; only its history does
             earlier = store.history(loaded.info.scenario)
     ids = [other.info.run_id for other in earlier]
     up_to_this = earlier[: ids.index(loaded.info.run_id) + 1] if loaded.info.run_id in ids else []

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from synctune.catalogue.model import DEFAULT_MEDIA_BYTES
 from synctune.errors import InputError, invalid_input, suggest
 from synctune.limits import MAX_PRODUCTS, MAX_ROW_BYTES
+from synctune.text import read_text
 
 FORMAT_VERSION = 1
 MAX_OPTIONS = 64
@@ -148,9 +149,9 @@ def load_profile(name_or_path: str | Path, relative_to: Path | None = None) -> P
     name = str(name_or_path).lower().replace("_", "-").replace(" ", "-")
     path = (relative_to or Path()) / name_or_path
     if name in builtin_profiles():
-        return _parse(resources.files("synctune.fixtures").joinpath(f"{name}.toml").read_bytes(), name)
+        return _parse(resources.files("synctune.fixtures").joinpath(f"{name}.toml").read_text(encoding="utf-8"), name)
     try:
-        return _parse(path.read_bytes(), str(path))
+        return _parse(read_text(path), str(path))
     except OSError as error:
         raise InputError(
             f"profile {str(name_or_path)!r} is not built in, and {path} cannot be read ({error.strerror}); "
@@ -158,10 +159,10 @@ def load_profile(name_or_path: str | Path, relative_to: Path | None = None) -> P
         ) from error
 
 
-def _parse(content: bytes, place: str) -> Profile:
+def _parse(content: str, place: str) -> Profile:
     remedy = "make one from an export with `synctune profile FILE -o PROFILE`"
     try:
-        table = tomllib.loads(content.decode("utf-8-sig"))
+        table = tomllib.loads(content)
     except ValueError as error:
         raise InputError(f"{place} is not a TOML profile ({error}); {remedy}") from error
     if "format_version" not in table:

@@ -11,6 +11,7 @@ from synctune.cli import options
 from synctune.cli.output import ask, print_json, print_table, progress
 from synctune.errors import Exit
 from synctune.store import DEFAULT_STORE
+from synctune.units import counted
 
 if TYPE_CHECKING:
     from synctune.api.check_result import CheckResult
@@ -39,6 +40,8 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """The CI gate. Exits 0 pass, 1 slower, 3 broken, 4 inconclusive."""
+    for file in (junit, markdown):
+        options.require_writable(file)
     with progress(resumable=False) as watcher:
         result = synctune.check(
             scenario,
@@ -122,4 +125,4 @@ def history(
         )
         print_table(["index", "first run after", "date", "commit", "after over before"], rows, ["index"])
     found = f"{len(steps) or 'No'} lasting step{'' if len(steps) == 1 else 's'}"
-    return print(f"{found} of {min_change} or more in {len(line.points):,} runs. {line.note}".rstrip())
+    return print(f"{found} of {min_change} or more in {counted(len(line.points), 'run')}. {line.note}".rstrip())

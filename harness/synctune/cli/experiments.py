@@ -10,6 +10,7 @@ import synctune
 from synctune.cli import options
 from synctune.cli.output import ask, print_json, print_table, progress
 from synctune.store import DEFAULT_STORE
+from synctune.units import counted
 
 if TYPE_CHECKING:
     from synctune.records import Run
@@ -49,6 +50,7 @@ def run(
         return print(
             f"{len(trials):,} trials of {len({trial.name for trial in trials}):,} configurations. Nothing was run."
         )
+    options.require_writable(report, folder=True)
     with progress() as watcher:
         finished = synctune.run(
             scenario,
@@ -83,6 +85,7 @@ def tune(
     as_json: options.Json = False,
 ) -> None:
     """Search a large space, and confirm the winner."""
+    options.require_writable(report, folder=True)
     with progress() as watcher:
         finished = synctune.tune(
             scenario,
@@ -109,7 +112,7 @@ def _conclude(finished: "Run", report: Path | None, db: str, as_json: bool) -> N
     if not as_json:
         store = "" if db == DEFAULT_STORE else f" --db {shlex.quote(db)}"
         charts = f"Report: {page}" if page else f"For charts: synctune report -o report{store}"
-        print(f"\nRun {finished.info.run_id}: {len(finished.trials):,} trials in {db}. {charts}")
+        print(f"\nRun {finished.info.run_id}: {counted(len(finished.trials), 'trial')} in {db}. {charts}")
     require_a_result(advice)
 
 

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,6 +34,14 @@ Format = Annotated[str | None, typer.Option(help="parquet, csv or jsonl. Default
 ProjectTo = Annotated[int | None, typer.Option("--products", min=1, help="Project the best's time to this size.")]
 Window = Annotated[str | None, typer.Option(metavar="2h", help="The time that the sync must fit into.")]
 MayOmit = Annotated[str | None, typer.Option(metavar="A,B", help="Removals to allow, instead of the scenario's.")]
+
+
+def require_writable(path: Path | None, *, folder: bool = False) -> None:
+    """Find a bad output path now, not after the trials."""
+    if path:
+        nearest = next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
+        if nearest.is_dir() != (folder or nearest != path.absolute()) or not os.access(nearest, os.W_OK):
+            raise InputError(f"cannot write {path}: {nearest} is in the way, or is read-only")
 
 
 def pairs(texts: list[str] | None, option: str) -> dict[str, str]:

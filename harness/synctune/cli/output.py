@@ -61,6 +61,8 @@ def progress(resumable: bool = True) -> "Iterator[Callable[[Progress], None]]":
     from rich.progress import BarColumn, TaskProgressColumn, TextColumn
     from rich.progress import Progress as Bar
 
+    from synctune.experiment.recorder import STORE_HELD
+
     console = Console(stderr=True, markup=False, emoji=False, highlight=False)
     columns = BarColumn(24), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
     first: list[tuple[float, float]] = []
@@ -70,6 +72,8 @@ def progress(resumable: bool = True) -> "Iterator[Callable[[Progress], None]]":
 
         def watch(now: "Progress") -> None:
             nonlocal logged_at
+            if now.doing == STORE_HELD:
+                console.print(STORE_HELD, soft_wrap=True)
             if not first or now.doing in ("preparing", "warming up"):
                 first[:] = [(time.monotonic(), now.done)]
             since, done = time.monotonic() - first[0][0], now.done - first[0][1]

@@ -9,6 +9,7 @@ import synctune
 from synctune.cli import options
 from synctune.cli.output import print_json, print_table, tell
 from synctune.store import DEFAULT_STORE
+from synctune.units import counted
 
 
 def list_runs(
@@ -30,7 +31,7 @@ def list_runs(
             run.kind,
             run.started_at[:16].replace("T", " "),
             f"{run.ok_trials}/{run.trials}",
-            run.state + ("" if run.verified else ", unverified"),
+            run.state.replace("running", "running or killed") + ("" if run.verified else ", unverified"),
         )
         for run in runs[-limit:]
     )
@@ -47,6 +48,7 @@ def show(
     from dataclasses import asdict
 
     from synctune.analysis.gate import judge_run
+    from synctune.api.check_result import CheckResult
     from synctune.cli.advice import print_advice
 
     loaded = synctune.load_run(run, db=db)
@@ -55,11 +57,9 @@ def show(
         started = info.started_at[:16].replace("T", " ")
         print(f"Run {info.run_id} of {info.scenario}, started {started} UTC", info.command, "", sep="\n")
     if info.kind == "check":
-        gate = judge_run(loaded)
-        unverified = "" if info.verified else " (unverified)"
-        return (
-            print_json(asdict(info) | asdict(gate)) if as_json else print(f"{gate.verdict}{unverified}: {gate.message}")
-        )
+        result = CheckResult(loaded, judge_run(loaded))
+        lines = [result.headline(), *result.details()]
+        return print_json(asdict(info) | result.as_json()) if as_json else print("\n".join(lines))
     advice = synctune.recommend(loaded)
     if as_json:
         return print_json(asdict(info) | advice.as_json() | {"trials": len(loaded.trials)})
@@ -129,4 +129,6 @@ def import_runs(
         return print_json(vars(added))
     known = len(added.run_ids) - added.runs_added
     already = f" {known:,} of its runs were there already." if known else ""
-    return print(f"Added {added.runs_added:,} runs and {added.trials_added:,} trials to {db}.{already}")
+    return print(
+        f"Added {counted(added.runs_added, 'run')} and {counted(added.trials_added, 'trial')} to {db}.{already}"
+    )

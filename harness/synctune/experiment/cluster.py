@@ -20,7 +20,7 @@ from synctune.redact import redact
 try:
     from distributed import Client, get_worker
 except ImportError:
-    raise InputError("--cluster needs the `cluster` extra: pip install '.[cluster]'") from None
+    raise InputError("--cluster needs the `cluster` extra: pip install distributed") from None
 
 _WAIT_FOR_WORKERS_S = 60
 _LOSSES_OF_ONE_ROUND = 3

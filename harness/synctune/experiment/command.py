@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from synctune.errors import InputError, invalid_input
 from synctune.experiment.cache import Workspace
 from synctune.experiment.execution import Execution, Executor
 from synctune.experiment.invocation import Invoker
+from synctune.experiment.rendering import recover, rendered
 from synctune.experiment.scenario import Scenario
 from synctune.experiment.workloads import Workloads
 from synctune.records import Config, Measurement, Stage, Status
@@ -37,7 +39,8 @@ class CommandSubject:
         self._workloads = Workloads(scenario, workspace)
         self._invoker = Invoker(scenario, folder, scratch)
         self._invoker.check(scenario.baseline, scratch if scenario.catalogue else None)
-        self._original = _set_aside(self._invoker.config_file) if self._invoker.config_file else None
+        if self._invoker.config_file:
+            recover(self._invoker.config_file)
         self._executor = Executor(scratch)
 
     def prepare(self, config: Config) -> None:
@@ -80,22 +83,18 @@ class CommandSubject:
 
     def close(self) -> None:
         self._executor.close()
-        if file := self._invoker.config_file:
-            file.unlink(missing_ok=True)
-            if self._original:
-                self._original.replace(file)
 
     def _execute(self, step: str, config: Config, timeout_s: float | None = None) -> Execution:
         workload = self._workloads.of(config)
         catalogue = (workload.earlier if step == "load" else workload.timed) if workload else None
         invocation = self._invoker.invocation(step, step_config(self._scenario, step, config), catalogue)
-        if self._invoker.config_file and invocation.config_text is not None:
-            self._invoker.config_file.write_text(invocation.config_text, encoding="utf-8", newline="")
         if step != "run" and self._scenario.timeout_s:
             # Restoring a database may well outlast the sync, but it must not hang the run for ever.
             timeout_s = max(10 * self._scenario.timeout_s, 60)
         environment = {**os.environ, **invocation.variables}
-        return self._executor.execute(invocation.arguments, self._folder, environment, timeout_s, timed=step == "run")
+        file, text = self._invoker.config_file, invocation.config_text
+        with rendered(file, text) if file and text is not None else nullcontext():
+            return self._executor.execute(invocation.arguments, self._folder, environment, timeout_s, step == "run")
 
     def _products(self, config: Config) -> int | None:
         workload, named = self._workloads.of(config), config.get("products")
@@ -122,11 +121,3 @@ class CommandSubject:
 def step_config(scenario: Scenario, step: str, config: Config) -> Config:
     """Every trial is loaded under the baseline, so that all start alike."""
     return scenario.baseline_for(config) if step == "load" else config
-
-
-def _set_aside(file: Path) -> Path | None:
-    """Keep a file that `render_to` will overwrite. A copy left by a killed run is the true original."""
-    kept = file.with_name(file.name + ".before-synctune")
-    if file.exists() and not kept.exists():
-        shutil.copy2(file, kept)
-    return kept if kept.exists() else None

@@ -83,6 +83,7 @@ class Invoker:
         arguments = [
             self._variables.fill(text, values, f"{self._place} {step}") for text in getattr(self._command, step)
         ]
+        arguments[:2] = map(self._in_this_tree, arguments[:2])
         if sys.platform == "win32":
             arguments = self._for_windows(arguments)
         variables = {variable_name(name): text for name, text in values.items()}
@@ -117,6 +118,13 @@ class Invoker:
         if isinstance(value, list):
             return ",".join(value)
         return self._scenario.hidden_values.get(value, value) if isinstance(value, str) else format_value(value)
+
+    def _in_this_tree(self, argument: str) -> str:
+        """A script named by an absolute path into the candidate would otherwise run on the base side too."""
+        if self._folder == self._scenario.folder or not Path(argument).is_relative_to(Path.cwd()):
+            return argument
+        counterpart = self._folder / os.path.relpath(argument, self._scenario.folder)
+        return str(counterpart) if os.path.isfile(counterpart) else argument  # noqa: PTH113
 
     def _locate(self, program: str, search_path: str | None = None) -> str | None:
         return shutil.which(program if Path(program).name == program else self._folder / program, path=search_path)

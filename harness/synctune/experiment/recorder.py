@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, Literal
 
 from synctune.errors import InputError
-from synctune.experiment.cache import Workspace, workspace
+from synctune.experiment.cache import Workspace, digest_of_files, workspace
 from synctune.experiment.machine import describe_machine, git_commit, package_versions
 from synctune.experiment.scenario import Scenario
 from synctune.experiment.subject import Subject, measure
@@ -16,6 +18,9 @@ from synctune.records import Config, Measurement, Phase, Run, RunInfo, Trial, de
 from synctune.redact import redact
 from synctune.store.store import Store
 
+STORE_HELD = (
+    "Another program holds the store. The trials are safe beside it, and the next synctune command moves them in."
+)
 _FLUSH_EVERY_S = 1.0
 _QUICK_TRIAL_S = 0.25
 """Trials quicker than this reach the DuckDB file in groups, so that it is seldom locked. The spool has each at once."""
@@ -57,13 +62,20 @@ def new_run(
         target=None if command else scenario.environment.kind,
         latency_s=scenario.environment.latency_s,
         definition=scenario.definition,
-        options=options,
+        options=options | {"inputs": _digest_of_inputs(scenario)},
         machine=describe_machine(),
         versions=package_versions(),
         git_commit=git_commit(scenario.folder),
         command=shlex.join(["synctune", *map(redact, arguments)]),
     )
     return Run(info, [])
+
+
+def _digest_of_inputs(scenario: Scenario) -> str:
+    """Of the files that the scenario names, whose content its text does not show."""
+    if scenario.catalogue and scenario.catalogue.path:
+        return digest_of_files(Path(scenario.catalogue.path))
+    return sha256("".join(profile.model_dump_json() for profile in scenario.profiles.values()).encode()).hexdigest()
 
 
 def earlier_run(store: Store, scenario: str, kind: str) -> Run | None:
@@ -84,6 +96,8 @@ def require_same_conditions(earlier: RunInfo, scenario: Scenario, on_cluster: bo
             f"run {earlier.run_id} had another [{changed[0]}], so its trials would not compare; "
             "undo the change, or start afresh without --resume"
         )
+    if earlier.options["inputs"] != _digest_of_inputs(scenario):
+        raise InputError(f"the catalogue has changed since run {earlier.run_id} began; start afresh without --resume")
     moved = on_cluster != earlier.options.get("cluster", False) or (
         not on_cluster and earlier.machine != describe_machine()
     )
@@ -155,7 +169,8 @@ class Recorder:
         self.info = replace(self.info, state=state)
         if self._announced:
             self._store.save_runs([Run(self.info, [])])
-            self._store.flush(patience_s=2)
+            if not self._store.flush(patience_s=2):
+                self.tell(STORE_HELD)
 
 
 @contextmanager

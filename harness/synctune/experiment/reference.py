@@ -16,8 +16,8 @@ from synctune.experiment.worker_client import WorkerClient
 from synctune.experiment.workloads import Workload, Workloads
 from synctune.records import Config, Measurement, Stage
 from synctune.redact import redact
-from synctune.settings import PRESETS
 from synctune.targets.address import Address
+from synctune.targets.traits import preset_for
 
 _MODULE_OF_KIND = {
     "postgres": "synctune.targets.sql.postgres",
@@ -122,9 +122,8 @@ class ReferenceSubject:
         return self._workspace.cached(described, lambda draft: self._load(earlier, Address(str(draft)), "embedded"))
 
     def _load(self, catalogue: Path, address: Address, engine: str) -> None:
-        settings: Config = {**PRESETS["tuned"], "without": self._baseline_without, "search_engine": engine}
-        if address.kind == "shopware":
-            settings["batch.upsert"] = 100
+        tuned = preset_for(address.kind, "tuned")
+        settings: Config = {**tuned, "without": self._baseline_without, "search_engine": engine}
         self._untimed(self._job("sync", settings, catalogue) | {"address": asdict(address), "latency_s": {}})
 
     def _wipe(self, engine: str) -> None:

@@ -1,6 +1,7 @@
 """Reading a scenario file, and refusing a bad one before any work starts."""
 
-import copy
+import difflib
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -122,7 +123,9 @@ def parse_scenario(document: dict[str, Any], place: str, folder: Path) -> Scenar
     if catalogue and not catalogue.path:
         swept = [name for grid in grids for name in values_of(grid.get("profile", []))]
         profiles = {str(name): load_profile(str(name), folder) for name in [catalogue.profile, *swept]}
-    secrets = frozenset(variables.values | _written_secrets(document))
+    secrets = frozenset(variables.values | settings.variables.values | _written_secrets(document))
+    if command:
+        _refuse_misspelt(command, document, place)
     return Scenario(
         name=document["name"],
         source=place,
@@ -138,7 +141,7 @@ def parse_scenario(document: dict[str, Any], place: str, folder: Path) -> Scenar
         baseline=baseline,
         grids=grids,
         steps=steps,
-        definition=_without_credentials(document),
+        definition=_without_credentials(document, settings.variables.values),
         secrets=secrets,
         hidden_values=settings.hidden_values,
     )
@@ -225,11 +228,26 @@ def _budgets(values: Any, place: str) -> dict[str, float]:
     }
 
 
+def _refuse_misspelt(command: CommandSection, document: dict[str, Any], place: str) -> None:
+    """A setting may reach a command through its variable alone, so only a near miss of a placeholder is refused."""
+    used = (
+        set(re.findall(r"\{([\w.-]+)\}", " ".join(command.run))) & flatten(document.get("baseline", {}), place).keys()
+    )
+    declared = {*flatten(document.get("baseline", {}), place), *re.findall(r"\{([\w.-]+)\}", str(command))}
+    for name in {name for grid in document["sweep"] for name in grid} - declared:
+        if nearest := difflib.get_close_matches(name, used, n=1, cutoff=0.85):
+            raise InputError(
+                f"{place} [sweep]: no placeholder uses {name!r}; did you mean {nearest[0]!r}? "
+                "If not, add it to [baseline]"
+            )
+
+
 def _named_secrets(command: Mapping[str, Any]) -> set[str]:
     """Values written out in [command] under a name, or after an option, that marks them as secret."""
     pairs = list(command.get("env", {}).items())
     for step in ("run", "reset", "load", "verify"):
         arguments = command.get(step, [])
+        pairs += [("password", b.partition(":")[2]) for a, b in pairwise(arguments) if a in ("-u", "--user")]
         pairs += [
             (a.lstrip("-").replace("-", "_"), b) for a, b in pairwise(arguments) if a.startswith("-") and "=" not in a
         ]
@@ -249,8 +267,8 @@ def _written_secrets(document: Any) -> set[str]:
     return {secret for secret in secrets_in(document) if "{" not in secret} if isinstance(document, str) else set()
 
 
-def _without_credentials(document: dict[str, Any]) -> dict[str, Any]:
-    clean: dict[str, Any] = redact_data(copy.deepcopy(document), ())
+def _without_credentials(document: dict[str, Any], in_settings: set[str]) -> dict[str, Any]:
+    clean: dict[str, Any] = redact_data(document, in_settings)
     if "command" in clean:
         clean["command"] = redact_data(clean["command"], _named_secrets(document["command"]) - {HIDDEN})
     return clean

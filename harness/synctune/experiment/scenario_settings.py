@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from synctune.errors import InputError
+from synctune.experiment.placeholders import Variables
 from synctune.experiment.scenario import Environment
 from synctune.experiment.sections import CatalogueSection, parse_section
 from synctune.experiment.space import Grid, Range, flatten, parse_range, values_of
 from synctune.records import WORKLOAD_AXES, Config, Value
-from synctune.redact import redact
-from synctune.settings import preset
-from synctune.targets.traits import settings_for, traits_of
+from synctune.redact import HIDDEN, is_secret_setting, redact
+from synctune.targets.traits import preset_for, settings_for, traits_of
 
 
 class SettingsReader:
@@ -20,6 +20,7 @@ class SettingsReader:
         self._environment = environment
         self._catalogue = catalogue
         self.hidden_values: dict[str, str] = {}
+        self.variables = Variables()
 
     def read(
         self, baseline_table: Any, sweeps: list[dict[str, Any]], step_tables: Any
@@ -52,7 +53,7 @@ class SettingsReader:
         values = flatten(table, place)
         inherited: Config = {}
         if self._environment and "preset" in values:
-            chosen = preset(str(values.pop("preset")), place)
+            chosen = preset_for(self._environment.kind, str(values.pop("preset")), place)
             inherited = {name: chosen.get(name, stock) for name, stock in self._stock().items() if name != "without"}
         return inherited | {name: self._value(name, value, place) for name, value in values.items()}
 
@@ -101,8 +102,14 @@ class SettingsReader:
             return value
         if not isinstance(value, bool | int | float | str) or (isinstance(value, float) and not math.isfinite(value)):
             raise InputError(f"{place}: {name} = {value!r} should be a number, true or false, or text")
-        if isinstance(value, str) and (shown := redact(value)) != value:
-            while self.hidden_values.setdefault(shown, value) != value:
-                shown += "*"
-            return shown
-        return value
+        return self._hidden(name, value, place) if isinstance(value, str) else value
+
+    def _hidden(self, name: str, text: str, place: str) -> str:
+        """What stands for a value in configurations, which are stored and shown."""
+        real = self.variables.expand(text, place) if is_secret_setting(name) else text
+        if real == text and is_secret_setting(name):
+            self.variables.values.add(text)
+        shown = HIDDEN if real == text and is_secret_setting(name) else redact(text)
+        while shown != real and self.hidden_values.setdefault(shown, real) != real:
+            shown += "*"
+        return shown

@@ -11,7 +11,7 @@ from synctune.experiment.recorder import Recorder
 from synctune.experiment.scenario import Scenario
 from synctune.experiment.subject import open_subject
 from synctune.limits import MAX_TRIALS
-from synctune.records import Config, Run, config_key
+from synctune.records import Config, Phase, Run, config_key
 
 Rounds = dict[int, list[Config]]
 
@@ -38,7 +38,9 @@ def warm_up_config(scenario: Scenario, configs: Sequence[Config]) -> Config:
     return scenario.baseline_for(smallest)
 
 
-def sweep(scenario: Scenario, rounds: Rounds, recorder: Recorder, tree: Path | None = None) -> None:
+def sweep(
+    scenario: Scenario, rounds: Rounds, recorder: Recorder, phase: Phase = "sweep", tree: Path | None = None
+) -> None:
     left, total = remaining(rounds, recorder.run), sum(map(len, rounds.values()))
     recorder.progress = (len(recorder.trials), total)
     with open_subject(scenario, recorder.workspace, tree=tree) as subject:
@@ -50,7 +52,7 @@ def sweep(scenario: Scenario, rounds: Rounds, recorder: Recorder, tree: Path | N
             for config in configs:
                 measurement = recorder.measure(subject, config, scenario.timeout_s)
                 recorder.progress = (len(recorder.trials) + 1, total)
-                recorder.add([(config, measurement)], "sweep", turn)
+                recorder.add([(config, measurement)], phase, turn)
 
 
 def commands_of(scenario: Scenario, configurations: Sequence[Config]) -> dict[str, dict[str, str]]:

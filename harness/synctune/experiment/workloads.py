@@ -41,7 +41,9 @@ class Workloads:
         if not (section := self._scenario.catalogue):
             return None
         key = str(config.get("profile", section.profile)), int(str(config.get("products", section.products)))
-        if key not in self._made:
+        made = self._made.get(key)
+        # Importers often move their input to an archive, and the next trial needs it again.
+        if not made or not all(path.exists() for path in (made.timed, made.earlier) if path):
             self._made[key] = self._make(*key)
         return self._made[key]
 
@@ -84,6 +86,8 @@ class Workloads:
         format_ = section.format or ("csv" if section.path and Path(section.path).is_file() else "parquet")
         out = self._workspace.folder / f"{folder.parent.name}{'' if format_ == 'parquet' else '.' + format_}"
         if not out.exists():
+            for sidecar in out.parent.glob(f"{out.name}.meta.json"):
+                sidecar.unlink()
             write_catalogue(load_folder(folder), out, format_)
         return out
 

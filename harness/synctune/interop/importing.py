@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from synctune.errors import InputError
+from synctune.limits import MAX_IMPORT_BYTES
 from synctune.records import Config, Run
 from synctune.settings import parse_settings
 
-MAX_IMPORT_BYTES = 512 * 2**20
 _MARKS_AND_SPACE = b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"
 """What may stand before the first character, in UTF-8 or UTF-16."""
 

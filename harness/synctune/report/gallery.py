@@ -52,7 +52,10 @@ CHART_NAMES = tuple({**_OF_A_RANKING, **_OF_A_CHECK, **_OF_ANY_RUN})
 
 
 def charts(evidence: Evidence) -> dict[str, Chart]:
-    wanted = _OF_A_CHECK if evidence.info.kind == "check" else _OF_A_RANKING if evidence.advice.rankings else {}
+    if evidence.info.kind == "check":
+        wanted = {} if "recorded" in evidence.info.options else _OF_A_CHECK  # a gate on counters has no pairs
+    else:
+        wanted = _OF_A_RANKING if evidence.advice.rankings else {}
     label = "" if evidence.info.verified else "Unverified."
     return {
         name: replace(chart, note=sentences(label, chart.note))

@@ -7,7 +7,8 @@ from synctune.records import Run
 from synctune.report import tables
 from synctune.report.evidence import Evidence
 from synctune.report.opening import opening
-from synctune.report.phrases import counted, shortened
+from synctune.report.phrases import shortened
+from synctune.units import counted
 
 _MOST_ROWS, _LONGEST_TEXT = 15, 400
 """GitHub refuses a comment of more than 65,536 characters."""

@@ -8,7 +8,8 @@ from synctune.analysis import verdict
 from synctune.analysis.ranking import removals
 from synctune.records import WORKLOAD_AXES, config_key
 from synctune.report.evidence import Evidence
-from synctune.report.phrases import counted, was_cut_off, workload_name
+from synctune.report.phrases import was_cut_off, workload_name
+from synctune.units import counted
 
 Tone = Literal["good", "plain", "unsure", "bad"]
 _GATE_TONES: dict[str, Tone] = {"pass": "good", "slower": "bad", "broken": "bad", "inconclusive": "unsure"}
@@ -72,7 +73,7 @@ def _gate(evidence: Evidence) -> tuple[Tone, str, list[Figure], list[str]]:
     gate = evidence.gate
     outcome, _, details = gate.message.rstrip(".").partition("; ")
     findings = [f"{details[0].upper()}{details[1:]}."] if details else []
-    if gate.verdict in ("pass", "inconclusive"):
+    if gate.verdict in ("pass", "inconclusive") and "recorded" not in evidence.info.options:
         findings.append(
             "These pairs could not have shown a slowdown of any size."
             if gate.detectable is None
@@ -90,7 +91,7 @@ def _measured(evidence: Evidence) -> list[str]:
     if sizes := sorted({trial.products for trial in trials if trial.products}):
         line += f", on {sizes[0]:,}{f' to {sizes[-1]:,}' if len(sizes) > 1 else ''} products"
     if rounds := len({trial.round for trial in trials} - {None}):
-        if info.kind == "check":
+        if any(trial.phase == "base" for trial in trials):
             line += ", in shuffled pairs of base and candidate"
         elif info.kind == "run":
             line += f", in {counted(rounds, 'shuffled round')}"

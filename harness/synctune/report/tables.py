@@ -11,8 +11,8 @@ from synctune.analysis.ratios import Ratio
 from synctune.analysis.verdict import format_objective
 from synctune.records import WORKLOAD_AXES, Trial, changes_from, describe
 from synctune.report.evidence import Evidence, contention_counters, mean_count
-from synctune.report.phrases import counted, sentences, shortened, was_cut_off, workload_name
-from synctune.units import format_duration
+from synctune.report.phrases import sentences, shortened, was_cut_off, workload_name
+from synctune.units import counted, format_duration
 
 _MOST_PROBLEMS, _LONGEST_REASON = 200, 600
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
@@ -59,7 +59,13 @@ def _ratio(ratio: Ratio | None) -> Cell:
 
 def results(evidence: Evidence) -> list[Table]:
     """The tables of what was measured, the most important first."""
-    if evidence.info.kind == "check":
+    if "recorded" in evidence.info.options:
+        rows = [
+            {"Configuration": Cell(e.name), "Verdict": Cell(e.verdict), "Findings": Cell("; ".join(e.findings))}
+            for e in evidence.gated
+        ]
+        tables = [_table("Counters against the baseline file", "", rows)]
+    elif evidence.info.kind == "check":
         tables = [_gate(evidence)]
     else:
         tables = [_configurations(evidence), _shortlist(evidence), _searched(evidence)]

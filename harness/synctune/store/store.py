@@ -35,6 +35,8 @@ class RunSummary:
 class Store:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+        if self.path.is_dir():
+            raise InputError(f"--db {str(path)!r} is a folder; name a file, such as synctune.duckdb")
         self._file = StoreFile(self.path)
         self._spool = Spool(self.path)
 
@@ -104,7 +106,11 @@ class Store:
 
     def history(self, scenario: str) -> list[Run]:
         """A scenario's finished runs, oldest first, each with the trials of its baseline alone."""
-        return self._load("scenario = ? AND state = 'finished'", scenario, only="config = baseline AND phase <> 'base'")
+        return self._load(
+            "scenario = ? AND state = 'finished' AND NOT json_exists(info, '$.options.recorded')",
+            scenario,
+            only="config = baseline AND phase <> 'base'",
+        )
 
     def _resolve(self, name: str | None) -> str:
         runs = self.summaries()

@@ -77,6 +77,8 @@ class SyncRun:
     spared_ids: set[str] = field(default_factory=set)
     spared_names: set[str] = field(default_factory=set)
     """Products that are missing from the source only because their rows are broken."""
+    incomplete_ids: set[str] = field(default_factory=set)
+    """Products with a variant that has no id. Writing them would delete that variant."""
     counts: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:

@@ -11,16 +11,24 @@ from synctune.sync.decide import plan_deletes
 from synctune.sync.deletion import refuse_mass_delete
 from synctune.sync.source import as_documents, no_documents
 
-WAVE_PRODUCTS = 30_000
+WAVE_PRODUCTS = 20_000
 """About how many documents are in memory at once."""
+_DEFER_KEYS_FROM = 10_000
 
 
 def synchronize_products(run: SyncRun) -> None:
+    key_builders = []
+    if len(run.candidates) >= _DEFER_KEYS_FROM and run.in_target.is_empty() and run.remembered.is_empty():
+        with run.meter.stage("keys"):
+            key_builders = run.meter.request("target", run.target.defer_keys)
     one_each = run.settings.batch_upsert * run.settings.threads
     for wave in batches(run.candidates, one_each * max(WAVE_PRODUCTS // one_each, 1)):
         run.wave = wave
         run.run_stages("products")
     run.documents = no_documents()
+    if key_builders:
+        with run.meter.stage("keys"):
+            run.meter.map(partial(run.meter.request, "target"), key_builders)
 
 
 def fetch(run: SyncRun) -> None:
@@ -29,7 +37,7 @@ def fetch(run: SyncRun) -> None:
 
     run.documents = no_documents()
     fetched = run.meter.map(fetch_batch, batches(run.wave["id"].to_list(), run.settings.batch_upsert))
-    documents = pa.concat_tables(fetched).combine_chunks()
+    documents = pa.concat_tables(fetched)
     fetched.clear()
     run.meter.handled(documents.num_rows)
     content = pl.DataFrame(documents.drop_columns("modified"))
@@ -44,7 +52,7 @@ def fetch(run: SyncRun) -> None:
             remember(run, wave.filter(same & (pl.col("listed_at") != pl.col("remembered_at"))))
         if same.any():
             documents, wave = documents.filter((~same).to_arrow()), wave.filter(~same)
-    run.documents, run.wave = documents, wave
+    run.documents, run.wave = documents.combine_chunks(), wave
 
 
 def remember(run: SyncRun, products: pl.DataFrame, failures: dict[str, str] | None = None) -> None:

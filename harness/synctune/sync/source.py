@@ -16,7 +16,7 @@ from synctune.catalogue.schema import PRODUCTS
 from synctune.errors import InputError
 
 LISTING = pl.Schema({name: PRODUCTS[name] for name in ("id", "modified")})
-_CHUNKS_KEPT = 6
+_CHUNKS_KEPT = 4
 
 
 @cache

@@ -12,7 +12,7 @@ from synctune.sync.fetching import remember
 from synctune.sync.references import references_of
 from synctune.sync.rows import part_rows
 from synctune.targets.parts import ENTITY_PARTS, PARTS, TEXT
-from synctune.targets.seams import ProductWrite, RejectedError
+from synctune.targets.seams import ProductWrite, RejectedError, TransientError
 
 
 def upsert(run: SyncRun) -> None:
@@ -84,12 +84,19 @@ def save(batch: ProductBatch) -> None:
 
 def _write_isolating(batch: ProductBatch, write: ProductWrite, ids: list[str]) -> None:
     """Write all that the target accepts. Where it does not say which row is at fault, halve the batch."""
-    run, first_attempt, replacing = batch.run, [write], replace(write, all_new=False)
+    run, replacing, maybe_written = batch.run, replace(write, all_new=False), False
+
+    def attempt() -> int:
+        nonlocal maybe_written
+        try:
+            return run.target.write(replacing if maybe_written else write)
+        except TransientError as error:
+            # After a deadlock nothing was written. After a lost answer, everything may have been.
+            maybe_written |= error.cause not in ("deadlock", "serialisation")
+            raise
+
     try:
-        written = run.meter.request(
-            "target", lambda: run.target.write(first_attempt.pop() if first_attempt else replacing)
-        )
-        run.meter.count("rows_written", written)
+        run.meter.count("rows_written", run.meter.request("target", attempt))
         return
     except RejectedError as error:
         blamed = {id_: error.reasons[id_] for id_ in ids if id_ in error.reasons}

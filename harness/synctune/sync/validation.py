@@ -27,6 +27,8 @@ def spare_hidden_products(run: SyncRun, products: pa.Table) -> None:
     for row in products.select(["id", "parent_id", "name"]).to_pylist():
         if row["parent_id"]:
             run.spared_ids.add(row["parent_id"])
+            if not row["id"]:
+                run.incomplete_ids.add(row["parent_id"])
         elif not row["id"]:
             run.spared_names.add(row["name"])
 
@@ -37,10 +39,15 @@ def validate(run: SyncRun) -> None:
     run.meter.handled(run.documents.num_rows)
     run.meter.count("validate_messages", len(found))
     reasons = {number * size + row: batch[row] for number, batch in enumerate(found) for row in sorted(batch)}
+    if reasons:
+        spare_hidden_products(run, run.documents.take(list(reasons)))
+    if run.incomplete_ids:  # rows without an id sort first, so they are known before any product is written
+        for row, id_ in enumerate(run.documents["id"].to_pylist()):
+            if id_ in run.incomplete_ids:
+                reasons.setdefault(row, "one of its variants has no id")
     if not reasons:
         return
     invalid = run.documents.take(list(reasons))
-    spare_hidden_products(run, invalid)
     for id_, name, reason in zip(invalid["id"].to_pylist(), invalid["name"].to_pylist(), reasons.values(), strict=True):
         run.rejections.append(Rejection(id_, name, reason, invalid=True))
     run.documents = run.documents.filter([row not in reasons for row in range(run.documents.num_rows)])

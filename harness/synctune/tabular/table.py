@@ -16,6 +16,7 @@ from synctune.tabular.delimited import open_delimited
 from synctune.tabular.headers import header_key
 from synctune.tabular.source import Source
 from synctune.tabular.typed import open_json_lines, open_parquet, open_workbook
+from synctune.text import read_text
 
 OVERFULL = "more cells than the header has; put quotes round any cell that holds the separator"
 _COMBINING = r"[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"  # accents as macOS stores them
@@ -177,15 +178,7 @@ def _open(path: Path, known: Collection[str]) -> Source:
 
 
 def _utf8(path: Path) -> bytes:
-    from bs4.dammit import UnicodeDammit
-
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    if decoded.contains_replacement_characters and decoded.markup:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; unpack it, or save it again as UTF-8")
-    text = decoded.unicode_markup or ""
-    del decoded
-    encoded = text.encode()
-    del text
+    encoded = read_text(path).encode()
     return encoded.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in encoded else encoded
 
 

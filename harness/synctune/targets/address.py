@@ -16,6 +16,10 @@ _KIND_OF_SCHEME = {"postgresql": "postgres", "postgres": "postgres", "http": "sh
 def target_kind(location: str) -> str:
     scheme, is_url, _ = location.partition("://")
     if not is_url:
+        if not location.strip() or re.search(r":.*@|^(host|dbname)=", location):
+            raise InputError(
+                "the target is empty or a broken URL; give a folder, or a URL such as postgresql://host/db"
+            )
         return "sqlite"
     if scheme not in _KIND_OF_SCHEME:
         raise InputError(

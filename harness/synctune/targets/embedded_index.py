@@ -16,6 +16,7 @@ from synctune.targets.parts import INDEX_DOCUMENTS
 
 _WRITER_BYTES = 48_000_000
 _READ_BATCH = 20_000
+_HITS_AT_ONCE = 250_000
 
 
 def _schema() -> tantivy.Schema:
@@ -102,11 +103,12 @@ class EmbeddedIndex:
             return
         with self._explained():
             searcher = self._open().searcher()
-            hits = searcher.search(tantivy.Query.all_query(), max(searcher.num_docs, 1), count=False).hits
-            for start in range(0, len(hits), _READ_BATCH):
-                documents = [searcher.doc(address) for _, address in hits[start : start + _READ_BATCH]]
-                columns = [[doc.get_first(name) or "" for doc in documents] for name in INDEX_DOCUMENTS.names]
-                yield pa.table(columns, schema=INDEX_DOCUMENTS)
+            for offset in range(0, searcher.num_docs, _HITS_AT_ONCE):
+                hits = searcher.search(tantivy.Query.all_query(), _HITS_AT_ONCE, count=False, offset=offset).hits
+                for start in range(0, len(hits), _READ_BATCH):
+                    documents = [searcher.doc(address) for _, address in hits[start : start + _READ_BATCH]]
+                    columns = [[doc.get_first(name) or "" for doc in documents] for name in INDEX_DOCUMENTS.names]
+                    yield pa.table(columns, schema=INDEX_DOCUMENTS)
 
     def destroy(self) -> None:
         self.close()

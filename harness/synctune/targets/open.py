@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from synctune.catalogue.folder import MANIFEST
 from synctune.errors import InputError
 from synctune.settings import Settings
 from synctune.targets.address import Address
@@ -35,6 +36,8 @@ def open_destination(address: Address, settings: Settings, *, must_exist: bool =
     folder = address.folder
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; a target is a folder or a URL")
+    if (folder / MANIFEST).exists():
+        raise InputError(f"{folder} is a catalogue; the target comes second, and needs a folder of its own")
     if must_exist and address.kind == "sqlite" and not (folder / SQLITE_FILE).exists():
         raise InputError(f"{folder} is not a target: it has no {SQLITE_FILE}; run `synctune sync` first")
     with ExitStack() as stack:

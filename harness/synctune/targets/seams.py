@@ -4,7 +4,7 @@ Every method is one request, and may be called from several threads at once. Imp
 sleep: they raise `TransientError` or `RejectedError`, and the engine decides. Every write may be repeated safely.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
@@ -54,7 +54,7 @@ class ProductWrite:
     parts: Mapping[str, pa.Table]
     """Tables as in `PARTS`. Each replaces those rows of the products in `parts["products"]`; other parts stay."""
     all_new: bool = False
-    """None of the products is known to the target, so there is nothing to replace. Never set on a second attempt."""
+    """None of the products is known to the target, so there is nothing to replace. Never set after a lost answer."""
     references: Sequence[Reference] = ()
     """The artifacts that these products name and the target has, in the order in which to lock them."""
     missing_references: Sequence[Reference] = ()
@@ -129,6 +129,9 @@ class Target(Protocol):
         """Parents come before their children, in this batch or an earlier one. Returns the rows written."""
 
     def delete_artifacts(self, kind: str, ids: Sequence[str]) -> int: ...
+
+    def defer_keys(self) -> list[Callable[[], None]]:
+        """Before a first load, put off what is quicker built afterwards. Returns the jobs that build it."""
 
     def destroy(self) -> None:
         """Remove everything that this sync created, and nothing else."""

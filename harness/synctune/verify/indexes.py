@@ -36,7 +36,8 @@ class IndexCheck:
         except BrokenError as error:
             result.report(f"{self._name}: cannot be read ({error})")
             return
-        stored = stored.filter(~pl.col("id").is_in(ignored.implode()))
+        if len(ignored):
+            stored = stored.filter(~pl.col("id").is_in(ignored.implode()))
         if expected["digest"].sort().equals(stored["digest"].sort()):
             if self._probe and self._probe[0] not in self._index.search(self._probe[1], 10_000):
                 result.report(f"{self._name}: a search for {self._probe[1]!r} does not find {self._probe[0]!r}")

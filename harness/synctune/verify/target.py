@@ -40,7 +40,7 @@ def verify_target(
         untouched = _untouched(catalogue, target)
         folders: set[str] = set()
         for low, high, products in _ranges(catalogue):
-            valid = products.filter(~is_invalid())
+            valid = _comparable(products, untouched)
             result.products += valid.height
             result.invalid += products.height - valid.height
             _check_parts(result, catalogue, target, (low, high), valid, untouched, without)
@@ -58,7 +58,7 @@ def verify_target(
             for frame in _page_documents(name, pages):
                 check.expect(frame)
             ignored = _as_indexed(name, untouched.to_frame("id"))["id"]
-            check.finish(result, ignored, partial(_all_documents, catalogue, name, pages))
+            check.finish(result, ignored, partial(_all_documents, catalogue, untouched, name, pages))
         if target.own_index and "product_index" not in without:
             for product in sorted(set(target.own_index.unindexed()).difference(untouched)):
                 result.report(f"product_index: a search by name does not find {product!r}")
@@ -72,12 +72,16 @@ def _ranges(catalogue: Catalogue) -> Iterator[tuple[str | None, str | None, pl.D
     return zip(bounds[:-1], bounds[1:], frames, strict=True)
 
 
+def _comparable(products: pl.DataFrame, untouched: pl.Series) -> pl.DataFrame:
+    return products.filter(pl.col("id") != "", ~pl.col("id").is_in(untouched.implode()))
+
+
 def _untouched(catalogue: Catalogue, target: Target) -> pl.Series:
     """Ids for which the target rightly keeps whatever it had: invalid products, and those that they stand for."""
     columns = ["id", "parent_id", "name", "prices"]
     frames = (frame.filter(is_invalid()) for frame in catalogue.frames(columns))
     invalid = pl.concat([pl.DataFrame(schema=PRODUCTS).select(columns), *frames])
-    ids, stood_for = set(invalid["id"]), set(invalid["parent_id"]) - {""}
+    ids, stood_for = {*invalid["id"], *invalid.filter(id="")["parent_id"]}, set(invalid["parent_id"]) - {""}
     if nameless := set(invalid.filter(id="", parent_id="")["name"]):
         stored = pl.DataFrame(target.read_range(None, None, ["products"])["products"])
         stood_for.update(stored.filter(pl.col("name").is_in(nameless))["product_id"])
@@ -138,7 +142,7 @@ def _page_documents(index: str, pages: int) -> Iterator[pl.DataFrame]:
         yield site_pages(start, min(start + CHUNK_PRODUCTS, pages)).with_columns(blanks)
 
 
-def _all_documents(catalogue: Catalogue, index: str, pages: int) -> Iterator[pl.DataFrame]:
+def _all_documents(catalogue: Catalogue, untouched: pl.Series, index: str, pages: int) -> Iterator[pl.DataFrame]:
     for products in catalogue.frames():
-        yield _as_indexed(index, expected_documents(products.filter(~is_invalid())))
+        yield _as_indexed(index, expected_documents(_comparable(products, untouched)))
     yield from _page_documents(index, pages)

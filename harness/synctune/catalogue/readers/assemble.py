@@ -108,7 +108,7 @@ def _nest(members: pl.DataFrame, extras: pl.DataFrame, entries: Sequence[Entries
         products = products.join(frame, on="product", how="left", maintain_order="left")
     return products.with_columns(
         *(pl.coalesce(name, f"variant_{name}") for name in inherited),
-        parent_id=pl.when(ID.is_not_null()).then("parent"),
+        parent_id="parent",
         modified=pl.when(pl.col("unknown") == 0).then("latest"),
     ).pipe(in_schema)
 

@@ -6,9 +6,10 @@ from synctune.report.charts import stages
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
 from synctune.report.marks import WHISKER, Spread, curve_key, limits, thinned, unit_for
-from synctune.report.phrases import change, counted, sentences, shortened, worse
+from synctune.report.phrases import change, sentences, shortened, worse
 from synctune.report.sheet import Key, Row, Sheet
 from synctune.report.style import BLUE, GREY, INK, MUTED, RED
+from synctune.units import counted
 
 _MOST_ROWS, _MOST_PAIRS = 12, 300
 

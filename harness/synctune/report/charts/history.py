@@ -5,9 +5,10 @@ from synctune.analysis.timeline import timeline
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
 from synctune.report.marks import Spread, limits, thinned, unit_for
-from synctune.report.phrases import change, counted, sentences
+from synctune.report.phrases import change, sentences
 from synctune.report.sheet import Key, Sheet
 from synctune.report.style import BLUE, ORANGE, RED
+from synctune.units import counted
 
 _MOST_POINTS = 2000
 

@@ -3,9 +3,10 @@
 from synctune.analysis.importance import importance
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
-from synctune.report.phrases import counted, shortened
+from synctune.report.phrases import shortened
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import STRONG_BLUE
+from synctune.units import counted
 
 _MOST_ROWS = 15
 _CLOSE = 2 / 3

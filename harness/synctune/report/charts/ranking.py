@@ -6,9 +6,10 @@ from synctune.report.charts import waterfall
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
 from synctune.report.marks import draw_bars, spread_keys, spread_of, swatch, unit_for
-from synctune.report.phrases import better, counted, is_shown, on_workload, sentences
+from synctune.report.phrases import better, is_shown, on_workload, sentences
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import GREY, PALE_BLUE, PALE_GREY, PALE_ORANGE, STRONG_BLUE
+from synctune.units import counted
 
 _MOST_ROWS = 10
 

@@ -6,9 +6,10 @@ from synctune.analysis.verdict import format_objective
 from synctune.report.drawing import Chart
 from synctune.report.evidence import Evidence
 from synctune.report.marks import Spread, draw_bars, spread_keys, spread_of, swatch, unit_for
-from synctune.report.phrases import better, counted, factor, is_shown, on_workload, sentences, worse
+from synctune.report.phrases import better, factor, is_shown, on_workload, sentences, worse
 from synctune.report.sheet import Row, Sheet
 from synctune.report.style import GREY, ORANGE, PALE_BLUE, PALE_GREY, STRONG_BLUE
+from synctune.units import counted
 
 _MOST_LEVERS = 30
 

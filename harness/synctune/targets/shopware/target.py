@@ -1,6 +1,6 @@
 """A Shopware 6 shop as a Target, over its Admin API."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -102,6 +102,9 @@ class ShopwareTarget:
 
     def delete_artifacts(self, kind: str, ids: Sequence[str]) -> int:
         return self._artifacts.delete(kind, ids)
+
+    def defer_keys(self) -> list[Callable[[], None]]:
+        return []
 
     def destroy(self) -> None:
         """A page at a time, so that no transaction grows with the catalogue."""

@@ -1,4 +1,4 @@
-"""What SQLite and PostgreSQL share: a connection for each thread, transactions, and Arrow in and out."""
+"""What SQLite and PostgreSQL share: a connection for each busy worker, transactions, and Arrow in and out."""
 
 import json
 import threading
@@ -11,6 +11,7 @@ import pyarrow as pa
 from adbc_driver_manager import Error
 
 from synctune.errors import InputError, SynctuneError
+from synctune.targets.seams import TransientError
 
 
 class Database(ABC):
@@ -28,7 +29,8 @@ class Database(ABC):
     """A table of the members (`key`, `value`) of the JSON object $1."""
 
     def __init__(self) -> None:
-        self._cursors: dict[int, Any] = {}
+        self._idle: list[Any] = []
+        self._in_transaction: dict[int, Any] = {}
         self._one_writer: AbstractContextManager[Any] = nullcontext()
 
     @abstractmethod
@@ -58,6 +60,13 @@ class Database(ABC):
     def remove(self) -> None:  # noqa: B027
         """Undo `prepare`, once the tables are gone."""
 
+    def keyless_tables(self) -> set[str]:
+        return set()
+
+    def drop_keys_if_empty(self, tables: Sequence[str]) -> list[str]:
+        """Returns those of the tables that now have no key. Only a database that loads faster so drops any."""
+        return []
+
     def spell(self, sql: str) -> str:
         return sql
 
@@ -66,26 +75,36 @@ class Database(ABC):
 
     @contextmanager
     def _cursor(self) -> Iterator[Any]:
-        thread = threading.get_ident()
+        """This thread's transaction, or else an idle connection. So there are only as many as work at once."""
+        if (cursor := self._in_transaction.get(threading.get_ident())) is not None:
+            yield cursor
+            return
         try:
-            if thread not in self._cursors:
-                self._cursors[thread] = self.connect()
-            yield self._cursors[thread]
-        except Error as error:
+            with suppress(IndexError):
+                cursor = self._idle.pop()
+            cursor = self.connect() if cursor is None else cursor
+            yield cursor
+        except BaseException as error:
             # Closing rolls back, and leaves no doubt about the state in which the next attempt starts.
-            disconnect(self._cursors.pop(thread, None))
-            raise self.explain(error) from error
+            disconnect(cursor)
+            if not isinstance(error, Error):
+                raise
+            explained = self.explain(error)
+            if isinstance(explained, TransientError) and explained.cause == "connection":
+                self.close()  # the idle ones are likely to be dead too
+            raise explained from error
+        self._idle.append(cursor)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._one_writer:
-            self.execute("BEGIN")
+        with self._one_writer, self._cursor() as cursor:
+            self._in_transaction[threading.get_ident()] = cursor
             try:
+                self.execute("BEGIN")
                 yield
-            except BaseException:
-                disconnect(self._cursors.pop(threading.get_ident(), None))
-                raise
-            self.execute("COMMIT")
+                self.execute("COMMIT")
+            finally:
+                del self._in_transaction[threading.get_ident()]
 
     def execute(self, sql: str, *parameters: Any) -> int:
         """Returns the rows changed."""
@@ -116,8 +135,9 @@ class Database(ABC):
         return self.execute(f"DELETE FROM {table} WHERE {column} {self.in_set}", values)
 
     def close(self) -> None:
-        while self._cursors:
-            disconnect(self._cursors.popitem()[1])
+        with suppress(IndexError):
+            while True:
+                disconnect(self._idle.pop())
 
 
 def _bound(parameters: Sequence[Any]) -> pa.RecordBatch | None:

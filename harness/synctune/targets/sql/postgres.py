@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
@@ -18,7 +18,7 @@ from synctune.targets.sql.database import Database, disconnect
 try:
     import adbc_driver_postgresql.dbapi
 except ImportError:
-    raise InputError("a PostgreSQL target needs the `postgres` extra: pip install '.[postgres]'") from None
+    raise InputError("a PostgreSQL target needs the `postgres` extra: pip install adbc-driver-postgresql") from None
 
 # SQLSTATE codes, from Appendix A of the PostgreSQL manual.
 _TRANSIENT: dict[str, Cause] = {
@@ -28,6 +28,8 @@ _TRANSIENT: dict[str, Cause] = {
     "57P0": "connection",
     "08": "connection",
 }
+_KEYLESS = """SELECT relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+WHERE nspname = $1 AND relkind = 'r' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)"""
 _BAD_DATA = ("22", "23", "54", "P0001")
 
 
@@ -58,8 +60,7 @@ class Postgres(Database):
 
     def connect(self) -> Any:
         cursor = adbc_driver_postgresql.dbapi.connect(self._url, autocommit=True).cursor()
-        cursor.executemany(f'SET search_path = "{self._schema}"', None)
-        cursor.executemany("SET client_min_messages = error", None)
+        cursor.executemany(f'SET search_path = "{self._schema}"; SET client_min_messages = error', None)
         return cursor
 
     def explain(self, error: Error) -> SynctuneError:
@@ -79,6 +80,17 @@ class Postgres(Database):
 
     def tables(self) -> set[str]:
         return set(self.texts("SELECT tablename::text FROM pg_tables WHERE schemaname = $1", self._schema))
+
+    def keyless_tables(self) -> set[str]:
+        return set(self.texts(_KEYLESS, self._schema))
+
+    def drop_keys_if_empty(self, tables: Sequence[str]) -> list[str]:
+        with self.transaction():
+            if self.texts(" UNION ALL ".join(f"(SELECT product_id FROM {table} LIMIT 1)" for table in tables)):
+                return []
+            for table in tables:
+                self.execute(f"ALTER TABLE {table} DROP CONSTRAINT IF EXISTS {table}_pkey")
+        return list(tables)
 
     def prepare(self) -> None:
         # IF NOT EXISTS would still demand the right to create schemas.

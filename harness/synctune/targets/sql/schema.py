@@ -52,6 +52,8 @@ def is_installed(database: Database) -> bool:
 
 def install(database: Database, tables: Mapping[str, pa.Schema]) -> None:
     if is_installed(database):
+        for table in sorted(database.keyless_tables().intersection(tables)):  # a first load that did not finish
+            add_key(database, table)
         return
     if taken := sorted(database.tables().intersection(tables)):
         raise InputError(f"{database.name} has a table {taken[0]!r} that synctune did not make; use another target")
@@ -59,9 +61,18 @@ def install(database: Database, tables: Mapping[str, pa.Schema]) -> None:
         database.prepare()
         for table, schema in tables.items():
             columns = ", ".join(f"{field.name} {database.column_types[field.type]} NOT NULL" for field in schema)
-            key = "product_id, position" if "position" in schema.names else schema.names[0]
+            key = _key_of(schema)
             database.execute(f"CREATE TABLE {table} ({columns}, PRIMARY KEY ({key})) {database.table_options}")
         database.execute(f"CREATE TABLE {VERSION_TABLE} AS SELECT {VERSION} AS version")
+
+
+def _key_of(schema: pa.Schema) -> str:
+    return "product_id, position" if "position" in schema.names else str(schema.names[0])
+
+
+def add_key(database: Database, table: str) -> None:
+    if table in database.keyless_tables():
+        database.execute(f"ALTER TABLE {table} ADD PRIMARY KEY ({_key_of(TARGET_TABLES[table])})")
 
 
 def uninstall(database: Database) -> None:

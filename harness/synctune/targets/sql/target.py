@@ -1,7 +1,7 @@
 """The Target seam on a SQL database, with its bucket tree."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache, partial
 
 import pyarrow as pa
 
@@ -9,7 +9,7 @@ from synctune.targets.ids import item_id
 from synctune.targets.parts import ARTIFACT_ROWS, PARTS
 from synctune.targets.seams import ProductWrite, Reference, Traits
 from synctune.targets.sql.database import Database
-from synctune.targets.sql.schema import BUCKET_ITEMS, ITEMS, TABLE_OF_PART, uninstall
+from synctune.targets.sql.schema import BUCKET_ITEMS, ITEMS, TABLE_OF_PART, add_key, uninstall
 
 ORIGIN = "synctune"
 _BUCKET_ROOT = item_id("folders", "")
@@ -84,6 +84,10 @@ class SqlTarget:
     def delete_artifacts(self, kind: str, ids: Sequence[str]) -> int:
         with self._database.transaction():
             return self._database.delete("items", "item_id", [item_id(kind, id_) for id_ in ids])
+
+    def defer_keys(self) -> list[Callable[[], None]]:
+        tables = [table for table in TABLE_OF_PART.values() if table != "products"]
+        return [partial(add_key, self._database, table) for table in self._database.drop_keys_if_empty(tables)]
 
     def destroy(self) -> None:
         uninstall(self._database)
