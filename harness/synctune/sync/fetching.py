@@ -26,6 +26,7 @@ def synchronize_products(run: SyncRun) -> None:
         run.wave = wave
         run.run_stages("products")
     run.documents = no_documents()
+    pa.default_memory_pool().release_unused()  # the later stages allocate elsewhere, and would add to this peak
     if key_builders:
         with run.meter.stage("keys"):
             run.meter.map(partial(run.meter.request, "target"), key_builders)

@@ -17,6 +17,8 @@ from synctune.targets.seams import OwnIndex, SearchIndex
 
 R = TypeVar("R")
 _ID_PREFIX = {"product_index": "", "master_index": "product:"}
+_LARGEST_PAGE = 5000
+"""A page of documents weighs far more than a page of ids, and every worker holds one."""
 _QUEUE_POLL_S = 0.02
 _QUEUE_STALL_S = 600
 
@@ -107,7 +109,11 @@ def _index_products(run: SyncRun, ids: pl.Series, indexes: list[str]) -> None:
         )
         run.run_processors("index", IndexBatch(run, stored, documents, indexes))
 
-    run.meter.map(index_page, batches(ids.to_frame(), run.settings.batch_list))
+    run.meter.map(index_page, batches(ids.to_frame(), _page_size(run)))
+
+
+def _page_size(run: SyncRun) -> int:
+    return min(run.settings.batch_list, _LARGEST_PAGE)
 
 
 def _lines(values: pl.Expr) -> pl.Expr:
@@ -149,7 +155,7 @@ def _delete(run: SyncRun, index: SearchIndex, ids: pl.Series) -> None:
 
 def _index_pages(run: SyncRun, stamp: Stamp | None, updating: bool) -> int:
     """Put the site's other content into the master index. Returns how much of it there is."""
-    index, size = run.destination.indexes["master_index"], run.settings.batch_list
+    index, size = run.destination.indexes["master_index"], _page_size(run)
     had = stamp.pages if stamp else 0
     wanted = run.site_items if run.site_items is not None else run.listing.height if run.only is None else had
 
