@@ -65,7 +65,7 @@ PRESETS: dict[str, Config] = {
         "threads": 4,
         "batch.validate": 10_000,
         "batch.reference_extract": 10_000,
-        "batch.reference_cache": 500,
+        "batch.reference_cache": 5000,
         "batch.upsert": 5000,
         "batch.delete": 1000,
         "batch.list": 20_000,

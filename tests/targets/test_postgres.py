@@ -123,6 +123,6 @@ def test_keys_put_off_for_a_first_load_are_built_even_if_it_dies(url, admin, mon
         {"synctune_version"},
         [],
     )
-    assert shop.sync(url, LEAN).stages["keys"].requests == 12
+    assert shop.sync(url, LEAN).stages["keys"].requests == 14
     with closing(Postgres(url, "synctune")) as loaded:
         assert loaded.keyless_tables() == {"synctune_version"}

@@ -1,11 +1,10 @@
 """The Source seam, and a catalogue as a source."""
 
 import threading
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
-from itertools import groupby
 from typing import Any, Protocol, runtime_checkable
 
 import polars as pl
@@ -92,18 +91,22 @@ class CatalogueSource:
         return self._listing.slice(start, limit)
 
     def fetch(self, ids: Sequence[str]) -> pa.Table:
-        found = [no_documents()] if not ids or not self._first_ids else []
-        for number, wanted in groupby(sorted(ids) if self._first_ids else (), self._chunk_of):
+        if not ids or not self._first_ids:
+            return no_documents()
+        found, rest = [], sorted(ids)
+        while rest:
+            number = bisect_right(self._first_ids, rest[0], lo=1) - 1
+            is_last = number + 1 == len(self._first_ids)
+            cut = len(rest) if is_last else bisect_left(rest, self._first_ids[number + 1])
+            wanted, rest = rest[:cut], rest[cut:]
             with self._loading[number]:
-                products, row_of, without_id = self._load(number)
-            rows: list[int] = []
-            for id_ in wanted:
-                if not id_:
-                    rows.extend(range(without_id))
-                elif id_ in row_of:
-                    rows.append(row_of[id_])
-            consecutive = rows and rows[-1] - rows[0] == len(rows) - 1
-            found.append(products.slice(rows[0], len(rows)) if consecutive else products.take(pa.array(rows, "int64")))
+                products, held = self._load(number)
+            start, stop = bisect_left(held, wanted[0]), bisect_right(held, wanted[-1])
+            if held[start:stop] == wanted:  # a full run asks for whole stretches, which need no copy
+                found.append(products.slice(start, stop - start))
+            else:
+                rows = [row for id_ in wanted for row in range(bisect_left(held, id_), bisect_right(held, id_))]
+                found.append(products.take(pa.array(rows, "int64")))
         return pa.concat_tables(found)
 
     def artifacts(self, kind: str) -> pl.DataFrame:
@@ -116,10 +119,6 @@ class CatalogueSource:
     def _listing(self) -> pl.DataFrame:
         return pl.concat([pl.DataFrame(schema=LISTING), *self.catalogue.frames(LISTING.names())], rechunk=True)
 
-    def _chunk_of(self, id_: str) -> int:
-        return bisect_right(self._first_ids, id_, lo=1) - 1
-
-    def _read_chunk(self, number: int) -> tuple[pa.Table, dict[str, int], int]:
+    def _read_chunk(self, number: int) -> tuple[pa.Table, list[str]]:
         frame = self.catalogue.chunks[number].read()
-        ids = frame["id"].to_list()
-        return frame.rechunk().to_arrow(), dict(zip(ids, range(len(ids)), strict=True)), bisect_right(ids, "")
+        return frame.rechunk().to_arrow(), frame["id"].to_list()

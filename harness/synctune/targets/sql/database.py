@@ -20,7 +20,6 @@ class Database(ABC):
     name: str
     """How messages refer to it. It holds no credential."""
     column_types: ClassVar[Mapping[pa.DataType, str]]
-    table_options: ClassVar[str] = ""
     in_set: ClassVar[str]
     """Follows a column: true where its value is in the JSON array $1."""
     array_rows: ClassVar[str]
@@ -59,6 +58,9 @@ class Database(ABC):
 
     def remove(self) -> None:  # noqa: B027
         """Undo `prepare`, once the tables are gone."""
+
+    @abstractmethod
+    def table_options(self, table: str) -> str: ...
 
     def keyless_tables(self) -> set[str]:
         return set()

@@ -30,6 +30,11 @@ _TRANSIENT: dict[str, Cause] = {
 }
 _KEYLESS = """SELECT relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 WHERE nspname = $1 AND relkind = 'r' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)"""
+# The sync's threads are the parallelism. For statements this short, starting the server's own costs more than it saves.
+_SESSION = (
+    "SET client_min_messages = error; SET max_parallel_maintenance_workers = 0; "
+    "SET max_parallel_workers_per_gather = 0; SET jit = off"
+)
 _BAD_DATA = ("22", "23", "54", "P0001")
 
 
@@ -54,13 +59,13 @@ class Postgres(Database):
         self._schema = schema
         self._lock_holder: Any = None
         try:
-            self.execute("SET client_min_messages = error")
+            self.texts("SELECT 'connected'::text")
         except SynctuneError as error:
             raise InputError(f"cannot connect to {error}") from None
 
     def connect(self) -> Any:
         cursor = adbc_driver_postgresql.dbapi.connect(self._url, autocommit=True).cursor()
-        cursor.executemany(f'SET search_path = "{self._schema}"; SET client_min_messages = error', None)
+        cursor.executemany(f'SET search_path = "{self._schema}"; {_SESSION}', None)
         return cursor
 
     def explain(self, error: Error) -> SynctuneError:
@@ -80,6 +85,10 @@ class Postgres(Database):
 
     def tables(self) -> set[str]:
         return set(self.texts("SELECT tablename::text FROM pg_tables WHERE schemaname = $1", self._schema))
+
+    def table_options(self, table: str) -> str:
+        # Filing updates every row once. With room in its own page, that leaves the index alone.
+        return "WITH (fillfactor = 45)" if table == "bucket_items" else ""
 
     def keyless_tables(self) -> set[str]:
         return set(self.texts(_KEYLESS, self._schema))

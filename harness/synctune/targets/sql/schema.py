@@ -62,7 +62,7 @@ def install(database: Database, tables: Mapping[str, pa.Schema]) -> None:
         for table, schema in tables.items():
             columns = ", ".join(f"{field.name} {database.column_types[field.type]} NOT NULL" for field in schema)
             key = _key_of(schema)
-            database.execute(f"CREATE TABLE {table} ({columns}, PRIMARY KEY ({key})) {database.table_options}")
+            database.execute(f"CREATE TABLE {table} ({columns}, PRIMARY KEY ({key})) {database.table_options(table)}")
         database.execute(f"CREATE TABLE {VERSION_TABLE} AS SELECT {VERSION} AS version")
 
 

@@ -18,7 +18,7 @@ from synctune.targets.sql.database import Database
 
 _PRAGMAS = (
     "busy_timeout = 10000",
-    "page_size = 16384",  # large enough to hold media without overflow pages
+    "page_size = 8192",  # large enough to hold media without overflow pages
     "journal_mode = WAL",
     "synchronous = NORMAL",
 )
@@ -32,7 +32,6 @@ class Sqlite(Database):
         pa.float64(): "REAL",
         pa.large_binary(): "BLOB",
     }
-    table_options = "WITHOUT ROWID"
     in_set = "IN (SELECT value FROM json_each($1))"
     array_rows = object_rows = "json_each($1) AS given"
 
@@ -48,6 +47,9 @@ class Sqlite(Database):
         for pragma in _PRAGMAS:
             cursor.execute(f"PRAGMA {pragma}").fetch_arrow_table()
         return cursor
+
+    def table_options(self, table: str) -> str:
+        return "WITHOUT ROWID"
 
     def spell(self, sql: str) -> str:
         return "BEGIN IMMEDIATE" if sql == "BEGIN" else sql.replace("$", "?")

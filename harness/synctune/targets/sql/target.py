@@ -86,7 +86,7 @@ class SqlTarget:
             return self._database.delete("items", "item_id", [item_id(kind, id_) for id_ in ids])
 
     def defer_keys(self) -> list[Callable[[], None]]:
-        tables = [table for table in TABLE_OF_PART.values() if table != "products"]
+        tables = [*TABLE_OF_PART.values(), "sync_products"]
         return [partial(add_key, self._database, table) for table in self._database.drop_keys_if_empty(tables)]
 
     def destroy(self) -> None:
