@@ -21,7 +21,7 @@ bench: $(VENV)/.bench
 	$(BIN)/pytest -q -s --timeout 0 $(or $(ONLY:%=tests/benchmarks/test_%.py),tests/benchmarks/test_*.py)
 
 example: $(VENV)/.base
-	$(BIN)/synctune run quickstart --repeats 5 --db reports/example.duckdb --report reports/example
+	$(BIN)/synctune run quickstart --db reports/example.duckdb --report reports/example
 	rm reports/example.duckdb
 
 $(BIN)/python:
