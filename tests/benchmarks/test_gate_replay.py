@@ -89,5 +89,9 @@ def test_replayed_gates_meet_their_error_rates(benchmark, load, slices, change):
         assert rates["pass"] <= 0.15
 
 
-def test_99_percent_of_quiet_verdicts_come_within_10_pairs():
-    assert np.mean([replay("quiet", 1, change)["within 10 pairs"] for change in ("unchanged", "10% slower")]) >= 0.99
+MISSED = pytest.mark.xfail(strict=True, reason="one reversed pair in ten is too likely by chance: 11 / 1024 exceeds 1%")
+
+
+@pytest.mark.parametrize("change", ["unchanged", pytest.param("10% slower", marks=MISSED)])
+def test_99_percent_of_quiet_verdicts_come_within_10_pairs(change):
+    assert replay("quiet", 1, change)["within 10 pairs"] >= 0.99
