@@ -167,3 +167,63 @@ def test_the_pytest_fixture_benchmarks_verifies_and_feeds_import(cli):
     [benchmark] = json.loads(Path("b.json").read_text())["benchmarks"]
     assert (benchmark["stats"]["rounds"], benchmark["extra_info"]["stages"]) == (3, {"write": 0.5})
     assert cli("import", "b.json", "--json").json["trials_added"] == 3
+
+
+def counting_scenario():
+    script = 'echo "{\\"stages\\": {\\"write\\": 1e-5}, \\"counters\\": {\\"queries\\": $1}}" > "$SYNCTUNE_METRICS"'
+    sweep = {"threads": [1, 2], "share": [0.5, 1], "products": [5]}
+    measure = {"repeats": 2, "objective": "queries"}
+    command = {"run": shell(script, "{threads}")}
+    write_scenario(command=command, catalogue={"format": "csv"}, baseline={"threads": 2}, sweep=sweep, measure=measure)
+
+
+@pytest.mark.parametrize("label", [[], ["--label", "first"]])
+def test_a_runs_own_export_adds_nothing_to_its_store(cli, label):
+    counting_scenario()
+    run_id = cli("run", "s.toml", *label, "--json").json["run_id"]
+    for format in ("csv", "json", "parquet"):
+        cli("export", "--format", format, "-o", f"out.{format}")
+        assert cli("import", f"out.{format}", "--json").json == {
+            "run_ids": [run_id],
+            "runs_added": 0,
+            "trials_added": 0,
+        }
+
+
+def test_a_table_that_has_grown_adds_only_its_new_rows(cli):
+    def added(runs, **settings):
+        outcome = cli("import", timings("t.csv", runs, **settings), "--json").json
+        return outcome["runs_added"], outcome["trials_added"]
+
+    assert added({"a": [1, 2], "b": [3]}, threads=1) == (2, 3)
+    assert added({"a": [1, 2], "b": [3, 4]}, threads=1) == (0, 1)
+    assert added({"a": [1, 2], "b": [3, 4, 5], "c": [3]}, threads=1) == (1, 2)
+    assert added({"a": [1, 2], "b": [3, 4]}, threads=1) == (0, 0)
+    assert [trial.wall_s for trial in synctune.load_run("b").trials] == [3, 4, 5]
+    assert added({"a": [1, 9]}, threads=1) == added({"a": [1, 2]}, threads=8) == (1, 2)
+
+
+def test_advice_passes_over_a_later_check(cli):
+    counting_scenario()
+    run_id = cli("run", "s.toml", "--json").json["run_id"]
+    check_id = cli("check", "s.toml", "--baseline", "counters.toml", "--update", "--json").json["run_id"]
+    assert cli("recommend", "--json").json["run_id"] == cli("recommend", "s", "--json").json["run_id"] == run_id
+    assert run_id in cli("recommend").out
+    assert cli("export", "--format", "sitecore", "-o", "patch.config").code == 0
+    assert "threads=1" in cli("run", "s.toml", "--shortlist", "s", "--dry-run").out
+    assert cli("show", "--json").json["run_id"] == check_id
+    assert cli("recommend", check_id).refused("is a check")
+    assert cli("run", "s.toml", "--shortlist", check_id).refused("is a check")
+
+
+def test_a_budget_refused_before_any_trial_leaves_no_run(cli):
+    counting_scenario()
+    assert cli("tune", "s.toml", "--budget", "1ms").refused("cannot confirm")
+    assert query("SELECT count(*) FROM runs") == [(0,)]
+
+
+@pytest.mark.parametrize("value", ['""', "true", '"1.234"', "nan"])
+def test_a_counter_that_is_no_number_is_named_plainly(cli, value):
+    counting_scenario()
+    Path("c.toml").write_text(f'scenario = "s"\n[counters.baseline]\nqueries = {value}\n')
+    assert cli("check", "s.toml", "--baseline", "c.toml").refused("c.toml: queries of baseline should be a number")

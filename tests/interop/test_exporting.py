@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from synctune.analysis.verdict import provenance
 from synctune.errors import InputError
 from synctune.interop.exporting import FORMATS, NEEDS_RECOMMENDATION, export_run
 from synctune.interop.importing import read_runs
@@ -113,3 +114,21 @@ def test_an_export_that_cannot_be_made_writes_nothing(tmp_path, format, reason):
     with pytest.raises(InputError, match=reason):
         export_run(Run(RUN.info, RUN.trials[-1:]), format, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet", "json"])
+def test_what_qualifies_a_recommendation_survives_any_number_of_round_trips(out, format):
+    conditions = {"target": "sqlite", "latency_s": {"source": 0.02}, "may_omit": ["types"], "objective": "requests"}
+    run = Run(replace(RUN.info, **conditions), RUN.trials)
+    for _ in range(2):
+        export_run(run, format, out)
+        [run] = read_runs(out)
+        assert {name: getattr(run.info, name) for name in conditions} == conditions
+        assert provenance(run.info)[0] == "Measured on the reference sync (sqlite target), not on your system."
+
+
+@pytest.mark.parametrize(("status", "seconds"), [("ok", 1e308), ("timeout", 1e308), ("ok", 1e-308)])
+def test_an_impossible_time_is_refused(out, status, seconds):
+    export_run(Run(RUN.info, [Trial(status, seconds, config=BASELINE)]), "json", out)
+    with pytest.raises(InputError, match="trial 1 took"):
+        read_runs(out)

@@ -75,7 +75,7 @@ def test_the_same_table_as_parquet_or_json_lines_is_the_same_run(read, tmp_path)
     assert ids(read_runs(tmp_path / "other.parquet")) == ids(read(frame.write_ndjson())) == ids(read(frame.write_csv()))
 
 
-@pytest.mark.parametrize("cell", ["0", "-1", "fast", "nan", "inf", "", "5ms"])
+@pytest.mark.parametrize("cell", ["0", "-1", "fast", "nan", "inf", "", "5ms", "1e308"])
 def test_a_bad_time_names_its_line(read, cell):
     with pytest.raises(InputError, match=f"line 4: wall_s = '{cell}'"):
         read(f"threads,wall_s\n1,2\n\n2,{cell}\n")
@@ -90,6 +90,7 @@ def test_a_bad_time_names_its_line(read, cell):
         ("status,wall_s\ntimeuot,2\n", "line 2.*did you mean 'timeout'"),
         ("products,wall_s\n1.5,2\n", "line 2: products"),
         ("run,wall_s\na,2\n,3\n", "line 3: run"),
+        ("run.conditions,wall_s\nfast,2\n", "line 2: run.conditions"),
         ('{"other": 1}', "not from pytest-benchmark"),
         ('{"results": [', "not valid JSON"),
         ("PAR1 and no more", "damaged"),

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from synctune.api.results import load_for_advice
 from synctune.errors import InputError
 from synctune.experiment.recorder import Watcher, earlier_run, new_run, recording, require_same_conditions
 from synctune.experiment.scenario import Scenario
@@ -98,8 +99,7 @@ def _narrowed(scenario: Scenario, db: str | Path, shortlist: str | None, top: in
         return scenario, {}
     from synctune.experiment.shortlist import shortlisted
 
-    with Store(db) as store:
-        cheap = store.load(shortlist)
+    cheap = load_for_advice(shortlist, db=db)
     narrowed, entries = shortlisted(scenario, cheap, top)
     return narrowed, {"shortlist": entries, "shortlist_from": cheap.info.run_id, "top": top}
 

@@ -10,6 +10,7 @@ from synctune.errors import BrokenError, InputError, suggest
 from synctune.records import Run
 from synctune.store import DEFAULT_STORE
 from synctune.store.file import StoreLockedError
+from synctune.store.overlap import as_stored
 from synctune.store.store import RunSummary, Store
 from synctune.units import parse_duration, parse_share
 
@@ -43,6 +44,16 @@ def load_run(run: RunRef = None, *, db: str | Path = DEFAULT_STORE) -> Run:
         return store.load(run)
 
 
+def load_for_advice(run: RunRef = None, *, db: str | Path = DEFAULT_STORE) -> Run:
+    """As `load_run`, for jobs that choose a configuration, which a check does not."""
+    if not isinstance(run, Run):
+        with Store(db) as store:
+            run = store.load_for_advice(run)
+    if run.info.kind == "check":
+        raise InputError(f"run {run.info.run_id} is a check, which chooses no configuration; run or name a sweep")
+    return run
+
+
 def _allowing(run: Run, may_omit: Sequence[str] | None) -> Run:
     if may_omit is None:
         return run
@@ -70,9 +81,7 @@ def recommend(
     """What to ship, and how sure that is. `products` and `window` ask for a projection."""
     from synctune.analysis import recommend as analysis
 
-    loaded = _allowing(load_run(run, db=db), may_omit)
-    if loaded.info.kind == "check":
-        raise InputError(f"run {loaded.info.run_id} is a check, which chooses no configuration; name a sweep")
+    loaded = _allowing(load_for_advice(run, db=db), may_omit)
     return analysis.recommend(loaded, products, _window_s(window))
 
 
@@ -143,11 +152,11 @@ def export(
 
     if Path(out).resolve() == Path(db).resolve():
         raise InputError(f"{out} is the store itself; name another file")
-    loaded = load_run(run, db=db)
     if format not in NEEDS_RECOMMENDATION:
-        return export_run(loaded, format, Path(out))
+        return export_run(load_run(run, db=db), format, Path(out))
     from synctune.analysis.verdict import headline
 
+    loaded = load_for_advice(run, db=db)
     advice = recommend(loaded, may_omit=may_omit)
     if not advice.to_deploy:
         raise BrokenError(headline(advice))
@@ -170,8 +179,12 @@ def import_runs(file: str | Path, *, scenario: str | None = None, db: str | Path
     with Store(db) as store:
         store.prepare()
         before = store.summaries()
-        finished = {run.run_id for run in before if run.state == "finished"}
-        store.save_runs(run for run in runs if run.info.run_id not in finished)
+        if is_store:
+            finished = {run.run_id for run in before if run.state == "finished"}
+            store.save_runs(run for run in runs if run.info.run_id not in finished)
+        else:
+            runs = as_stored(runs, store)
+            store.save_runs(run for run in runs if run.trials)
         after = store.summaries()
     trials = sum(run.trials for run in after) - sum(run.trials for run in before)
     return Imported([run.info.run_id for run in runs], len(after) - len(before), trials)

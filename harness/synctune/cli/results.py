@@ -75,11 +75,14 @@ def recommend(
     as_json: options.Json = False,
 ) -> None:
     """Say what to ship, and how sure that is."""
+    from synctune.api.results import load_for_advice
     from synctune.cli.advice import print_advice, require_a_result
 
-    loaded = synctune.load_run(run, db=db)
+    loaded = load_for_advice(run, db=db)
     advice = synctune.recommend(loaded, products=products, window=window, may_omit=options.names(may_omit))
     print_advice(loaded, advice, as_json, table=False)
+    if not as_json:
+        print(f"From run {loaded.info.run_id} of {loaded.info.scenario}.")
     require_a_result(advice)
 
 

@@ -43,8 +43,10 @@ def tune(
         # The search opens with trials that it does not trust singly, so a warm-up would only spend the budget.
         recorder.tell("preparing")
         subject.prepare(scenario.baseline)
+        # Asked before the run is stored, so that a budget that is refused leaves nothing there.
+        request = search.next(recorder.trials, elapsed_s())
         recorder.announce()
-        while request := search.next(recorder.trials, elapsed_s()):
+        while request:
             limits = [limit for limit in (request.cutoff_s, scenario.timeout_s) if limit]
             measurement = recorder.measure(subject, request.config, min(limits, default=None))
             if measurement.status == "timeout" and request.cutoff_s == min(limits):
@@ -56,3 +58,4 @@ def tune(
             recorder.progress = (min(max(shares), 1), 1)
             recorder.note(elapsed_s=elapsed_s())
             recorder.add([(request.config, measurement)], request.phase, request.round)
+            request = search.next(recorder.trials, elapsed_s())

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 
 import tomlkit
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, StrictFloat, StrictInt, ValidationError
 
 from synctune.errors import InputError, invalid_input
 from synctune.text import read_text
@@ -18,7 +18,7 @@ class CounterFile(BaseModel):
     format_version: int = FORMAT_VERSION
     scenario: str
     products: int | None = None
-    counters: dict[str, dict[str, int | float]]
+    counters: dict[str, dict[str, StrictInt | StrictFloat]]
     """By configuration."""
 
 
@@ -33,6 +33,12 @@ def read_counter_file(path: Path) -> CounterFile:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not a baseline file: {error}") from None
     except ValidationError as error:
+        problem = error.errors()[0]
+        match problem["loc"]:
+            case ("counters", configuration, counter, _):
+                raise InputError(
+                    f"{path}: {counter} of {configuration} should be a number, not {problem['input']!r}; correct it"
+                ) from None
         raise invalid_input(f"{path} is not a baseline file", error) from None
 
 

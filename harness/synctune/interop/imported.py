@@ -1,7 +1,6 @@
 """What every imported run has in common, whichever file it came from."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import sha256
@@ -9,6 +8,9 @@ from hashlib import sha256
 from synctune.errors import InputError
 from synctune.limits import MAX_TRIALS
 from synctune.records import Run, RunInfo, Trial
+
+_SHORTEST_S, LONGEST_S = 1e-12, 1e9
+"""No real timing lies outside these, and no ratio of two inside them overflows."""
 
 
 def imported_run(info: RunInfo, trials: Sequence[Trial], content: object, place: str) -> Run:
@@ -18,8 +20,10 @@ def imported_run(info: RunInfo, trials: Sequence[Trial], content: object, place:
     refuse_too_many(len(trials), place)
     run_id = sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
     for trial in trials:
-        if trial.status == "ok" and not 0 < (trial.wall_s or 0) < math.inf:
-            raise InputError(f"{place}: trial {trial.position + 1} took {trial.wall_s} s; a time must be above 0")
+        if not (_SHORTEST_S if trial.status == "ok" else 0) <= (trial.wall_s or 0) <= LONGEST_S:
+            raise InputError(
+                f"{place}: trial {trial.position + 1} took {trial.wall_s} s; a time must be above 0 and under 30 years"
+            )
     return Run(
         replace(info, run_id=run_id, kind="import", subject="imported", verified=False, state="finished"),
         [replace(trial, trial_id=f"{run_id}-{index}") for index, trial in enumerate(trials)],

@@ -11,9 +11,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
+from pydantic import ValidationError
+
 from synctune.errors import InputError, suggest
 from synctune.interop.cells import protect, setting_column, unprotect
-from synctune.interop.imported import imported_run, refuse_too_many, with_workload
+from synctune.interop.conditions import Conditions
+from synctune.interop.imported import LONGEST_S, imported_run, refuse_too_many, with_workload
 from synctune.interop.trial_table import classify, columns, trial_fields
 from synctune.records import Phase, Run, RunInfo, Status, Trial, Value, format_value
 from synctune.tabular.table import Table, read_table
@@ -22,7 +25,8 @@ Column: TypeAlias = tuple[str, str]
 Row: TypeAlias = dict[Column, Any]
 
 _RUN, _COMMIT, _WALL, _STATUS = (("field", name) for name in ("run", "git_commit", "wall_s", "status"))
-_TEXT = ("run", "git_commit", "trial_id", "trial.message")
+_CONDITIONS = ("field", "run.conditions")
+_TEXT = ("run", "git_commit", "run.conditions", "trial_id", "trial.message")
 _CHOICES = {"status": get_args(Status), "trial.phase": get_args(Phase)}
 _COUNTS = ("round", "products", "trial.position", "stage_items", "stage_requests")
 
@@ -34,6 +38,7 @@ def write(run: Run) -> str:
         return protect(format_value(value)) if isinstance(value, str | list) else format_value(value)
 
     table, text = columns(run), io.StringIO()
+    table["run.conditions"] = [Conditions.of(run.info).model_dump_json(exclude_defaults=True)] * len(run.trials)
     writer = csv.writer(text)
     writer.writerow(map(protect, table))
     writer.writerows(map(cell, row) for row in zip(*table.values(), strict=True))
@@ -58,14 +63,25 @@ def read(path: Path, scenario: str | None) -> list[Run]:
         # A trial that failed may have no time at all.
         if row.get(_WALL, 0) <= 0 and (row.get(_STATUS, "ok") == "ok" or row.get(_WALL, 0) < 0):
             raise _bad_cell(table, headers[_WALL], index, "should be a number of seconds above 0")
+        if row.get(_WALL, 0) > LONGEST_S:
+            raise _bad_cell(table, headers[_WALL], index, "is more than 30 years; give the time in seconds")
         if labelled and _RUN not in row:
             raise _bad_cell(table, headers[_RUN], index, "should name the row's run, as other rows do")
+        try:
+            _conditions(row.get(_CONDITIONS, "{}"))
+        except ValidationError:
+            raise _bad_cell(table, headers[_CONDITIONS], index, "is not as export wrote it; export again") from None
         by_label[row.get(_RUN)].append(row)
     start = datetime.now(UTC) - timedelta(microseconds=len(by_label))
     return [
         _run(scenario or path.stem, label, group, start + timedelta(microseconds=order), path)
         for order, (label, group) in enumerate(by_label.items())
     ]
+
+
+@lru_cache(maxsize=64)
+def _conditions(cell: str) -> Conditions:
+    return Conditions.model_validate_json(cell)
 
 
 def _headers(table: Table) -> dict[Column, str]:
@@ -134,6 +150,8 @@ def _run(scenario: str, label: str | None, rows: list[Row], started: datetime, p
         started_at=started.isoformat(timespec="microseconds"),
         git_commit=rows[0].get(_COMMIT),
     )
+    if _CONDITIONS in rows[0]:
+        info = _conditions(rows[0][_CONDITIONS]).applied_to(info)
     content = [{".".join(column): _untyped(value) for column, value in row.items() if value != []} for row in rows]
     return imported_run(info, sorted(trials, key=lambda trial: trial.position), content, str(path))
 

@@ -9,6 +9,7 @@ from synctune.records import Run, Stage, Trial, Value
 FIELDS = (
     "run",
     "git_commit",
+    "run.conditions",
     "trial_id",
     "round",
     "status",
@@ -86,6 +87,6 @@ def trial_fields(row: Mapping[tuple[str, str], Any]) -> dict[str, Any]:
             stages.setdefault(name, {})[STAGE_FIELDS[kind]] = value
         elif kind != "field":
             fields["config" if kind == "setting" else "counters"][name] = value
-        elif name not in ("run", "git_commit", "trial_id"):
+        elif name not in ("run", "git_commit", "run.conditions", "trial_id"):
             fields[name.removeprefix("trial.")] = value
     return {**fields, "stages": {name: Stage(**parts) for name, parts in stages.items() if "seconds" in parts}}

@@ -1,5 +1,6 @@
 """Writing runs and trials to the store, and reading them back."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -99,7 +100,15 @@ class Store:
 
     def load(self, name: str | None = None) -> Run:
         """By id, label, the start of an id, or scenario; of several, or with no name, the latest."""
-        return self._load("run_id = ?", self._resolve(name))[0]
+        return self._load("run_id = ?", self._named(name)[-1].run_id)[0]
+
+    def load_for_advice(self, name: str | None = None) -> Run:
+        """As `load`, but passing over checks where the name fits any other run."""
+        named = self._named(name)
+        return self._load("run_id = ?", ([run for run in named if run.kind != "check"] or named)[-1].run_id)[0]
+
+    def load_many(self, run_ids: Iterable[str]) -> list[Run]:
+        return self._load("""run_id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))""", json.dumps(list(run_ids)))
 
     def load_all(self) -> list[Run]:
         return self._load("true")
@@ -112,20 +121,20 @@ class Store:
             only="config = baseline AND phase <> 'base'",
         )
 
-    def _resolve(self, name: str | None) -> str:
+    def _named(self, name: str | None) -> list[RunSummary]:
         runs = self.summaries()
         if not runs:
             raise InputError(f"{self.path} holds no runs yet; start one with `synctune run quickstart`")
         if name is None:
-            return runs[-1].run_id
+            return runs
         by_prefix = [run for run in runs if len(name) >= 4 and run.run_id.startswith(name)]
         named = [run for run in runs if name in (run.run_id, run.label)] or [
             run for run in runs if run.scenario == name
         ]
         if found := named or (by_prefix if len(by_prefix) == 1 else []):
-            return found[-1].run_id
+            return found
         if name == "latest":
-            return runs[-1].run_id
+            return runs
         recent = [run.label or run.run_id for run in runs[-8:]]
         raise InputError(f"{self.path} has no single run named {name!r}; {suggest(name, recent)}")
 
