@@ -249,3 +249,63 @@ def test_a_google_group_becomes_a_product_though_it_has_no_row(opened):
     assert sock["variants"][0] == ("S-38", "Wool sock", '{"size":"38"}')
     assert (monitor["name"], monitor["prices"]) == ('Monitor 24" matt', [("", "USD", 1299)])
     assert ids(by_id(opened("id,title,item_group_id\n1,A,1\n2,B,1\n"))["1"]["variants"]) == ["1/1", "2"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id;parent_id;product_number\nu1;;A\nu2;u1;B\nu3;u1;\n",
+        "ID,Type,SKU,Regular price,Parent\n1,variable,A,,\n2,variation,B,1,id:1\n,variation,,2,id:1\n",
+        "id,sku,parent_id\n1,A,\n2,B,1\n3,,1\n",
+        "id,title,item_group_id\nB,One,A\n,Two,A\n",
+        "sku,parent\nA,\nB,A\n,B\n",
+        "sku,configurable_variations\nA,sku=B|sku=C\nB,\n,x\n",
+    ],
+    ids=["shopware", "woocommerce", "database", "google", "two levels", "magento"],
+)
+def test_a_variant_without_an_id_names_its_product_however_the_file_refers_to_it(opened, text):
+    catalogue = opened(text)
+    assert "A" in products_of(catalogue).filter(id="")["parent_id"]
+    assert (list(by_id(catalogue)), ids(by_id(catalogue)["A"]["variants"])) == (["", "A"], ["B"])
+
+
+@pytest.mark.parametrize("rows", [",Cap,S\ncap,,M\n", "cap,Cap,S\n,,M\n"], ids=["first", "later"])
+def test_a_shopify_variant_without_a_handle_names_the_product_that_it_stands_in(opened, rows):
+    products = by_id(opened(f"Handle,Title,Option1 Value\nbag,Bag,\n{rows}mug,Mug,\n"))
+    assert products[""]["parent_id"] == "cap"
+
+
+def test_woocommerce_variations_with_only_a_name_are_kept_apart(opened):
+    products = by_id(opened("Type,SKU,Name,Regular price,Parent\nvariable,T,,,\nvariation,,S,1,T\nvariation,,M,2,T\n"))
+    assert products["T"]["prices"] == [("T/M", "", 2), ("T/S", "", 1)]
+
+
+def test_woocommerce_variations_without_a_parent_column_are_reported_with_the_remedy(opened):
+    catalogue = opened("Type,SKU,Regular price,Mother\nvariable,T,,\nvariation,S,1,T\n")
+    assert "--column parent=HEADER" in catalogue.notes[0].reason
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Type,Artikelnummer,Zichtbaarheid in catalogus,Korte omschrijving,Reguliere prijs,Hoofd",
+        "Tipo,SKU,Visibilidade no catálogo,Descrição curta,Preço,Produto ascendente",
+        "Type,UGS,Visibilité dans le catalogue,Description courte,Prix de base,Parent",
+        "Тип,Артикул,Видимость в каталоге,Краткое описание,Базовая цена,Родительский",
+    ],
+)
+def test_a_translated_woocommerce_export_of_few_columns_is_read_whole(opened, header):
+    (tee,) = by_id(opened(header + "\nvariable,T,visible,Soft,,\nvariation,S,visible,,3,T\n")).values()
+    assert (tee["description"], tee["prices"]) == ("Soft", [("S", "", 3)])
+
+
+def test_shopifys_apostrophe_before_a_number_is_not_part_of_it(opened):
+    (cap,) = by_id(
+        opened("Handle,Title,Option1 Value,Variant SKU,Variant Barcode\ncap,'90s cap,'56,'007,'4006\ncap,,'58,'008,\n")
+    ).values()
+    assert (cap["name"], [variant[:2] for variant in cap["variants"]]) == ("'90s cap", [("007", "56"), ("008", "58")])
+    assert cap["specifications"] == [("007", "variant_barcode", "4006")]
+
+
+def test_akeneo_products_without_skus_are_known_by_uuid(opened):
+    assert list(by_id(opened("uuid;sku;categories;enabled;family\nu1;;a;1;f\nu2;;a;1;f\n"))) == ["u1", "u2"]

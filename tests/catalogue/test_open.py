@@ -59,6 +59,50 @@ def test_a_database_table_may_name_parents_by_its_own_key_and_have_no_skus(opene
     assert list(by_id(opened("id,sku\n1,\n2,\n"))) == ["1", "2"]
 
 
+def test_a_sku_column_gives_way_to_another_key_only_when_most_rows_leave_it_empty(opened):
+    sparse = "id,sku\n1,\n2,\n3,C\n"
+    assert list(by_id(opened(sparse))) == ["1", "2", "3"]
+    assert list(by_id(opened(sparse, id="sku"))) == ["", "C"]
+    assert list(by_id(opened("id,sku\n1,\n2,B\n3,C\n"))) == ["", "B", "C"]
+
+
+def test_rows_that_repeat_a_product_id_with_a_variant_id_are_its_variants(opened):
+    catalogue = opened("Product ID,Variant ID,Title,Price\n1,,Tee,\n1,1,S,5\n1,2,M,6\n2,1,Mug,7\n3,,Pen,8\n")
+    assert {id: (product["name"], product["prices"]) for id, product in by_id(catalogue).items()} == {
+        "1": ("Tee", [("1/1", "", 5), ("1/2", "", 6)]),
+        "2": ("Mug", [("2/1", "", 7)]),
+        "3": ("Pen", [("", "", 8)]),
+    }
+    assert not catalogue.notes
+
+
+@pytest.mark.parametrize(
+    "text", ["id,parent\n1,\n2,1.0\n", "id,parent\n1.0,\n2,1.0\n", "id,sku,parent\n1,A,\n5,2,1.0\n"]
+)
+def test_a_parent_written_as_a_float_is_found(opened, text):
+    assert [product["variants"] for product in by_id(opened(text)).values()] == [[("2", "", "{}")]]
+
+
+def test_a_name_that_serves_as_the_id_is_still_the_name(opened):
+    assert by_id(opened("Product name,price\nAxe,5\n", id="Product name"))["Axe"]["name"] == "Axe"
+
+
+def test_a_currency_may_lead_its_price_and_images_go_by_many_headers(opened):
+    (axe,) = by_id(opened("sku,Price,Price (KES),Image Path,Cover Image\nA,USD 9.50,1200,a.png,b.png\n")).values()
+    assert (axe["prices"], len(axe["resources"])) == ([("", "USD", 9.5), ("", "KES", 1200)], 2)
+
+
+def test_a_price_whose_formula_failed_is_reported_and_not_taken_for_none(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(2, 1, ["sku", "A", "B"])
+        sheet.write_column(2, 2, ["price", 5])
+        sheet.write_formula(4, 2, "=1/0", None, "#DIV/0!")
+    catalogue = open_catalogue(tmp_path / "a.xlsx")
+    assert (by_id(catalogue)["A"]["prices"], [note.line for note in catalogue.notes]) == ([("", "", 5)], [5])
+    assert math.isnan(by_id(catalogue)["B"]["prices"][0][2])
+
+
 def test_a_variant_of_another_manufacturer_is_reported(opened):
     catalogue = opened("sku,parent,brand\nA,,\nA1,A,One\nA2,A,Two\nB,,Three\n")
     assert (by_id(catalogue)["A"]["manufacturer"], [note.line for note in catalogue.notes]) == ("One", [4])

@@ -1,7 +1,9 @@
 """Files whose cells have types: .xlsx, Parquet and JSON Lines. Nested values become JSON text."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -9,7 +11,11 @@ from synctune.errors import InputError
 from synctune.tabular.headers import HEADER_WITHIN_ROWS, find_header, name_columns
 from synctune.tabular.source import RawRows, Source
 
+if TYPE_CHECKING:
+    from fastexcel import ExcelSheet
+
 JSON_BATCH_LINES = 100_000
+ERROR_CELL = "#ERROR!"
 
 
 def open_workbook(path: Path, known: Collection[str]) -> Source:
@@ -20,7 +26,7 @@ def open_workbook(path: Path, known: Collection[str]) -> Source:
     try:
         workbook = fastexcel.read_excel(path.read_bytes())
         for name in workbook.sheet_names:
-            sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            sheet = _with_errors_shown(workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
             first_rows = [[cell or "" for cell in row] for row in sheet.head(HEADER_WITHIN_ROWS).rows()]
             (hits, _, width), index = find_header(first_rows, known)
             if width:
@@ -31,6 +37,18 @@ def open_workbook(path: Path, known: Collection[str]) -> Source:
         raise InputError(f"{path} has no sheet with a header row; export it again")
     _, header, first_line, cells = max(readings, key=lambda reading: reading[0])
     return Source(name_columns(header), lambda positions: _rows(cells, positions, first_line))
+
+
+def _with_errors_shown(sheet: "ExcelSheet") -> pl.DataFrame:
+    """A formula that failed would otherwise read as an empty cell, and so remove a price without a word."""
+    batch, failed = sheet.to_arrow_with_errors()
+    columns = pl.DataFrame(batch).get_columns()
+    rows: defaultdict[int, list[int]] = defaultdict(list)
+    for row, column in (error.offset_position for error in failed.errors) if failed else ():
+        rows[column].append(row)
+    for column in rows:
+        columns[column].scatter(rows[column], ERROR_CELL)
+    return pl.DataFrame(columns)
 
 
 def open_parquet(path: Path) -> Source:

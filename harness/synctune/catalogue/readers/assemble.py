@@ -40,7 +40,7 @@ def assemble(draft: Draft, notes: Notes) -> Iterator[pl.DataFrame]:
     for start, end in pairwise([*starts, places.height]):
         within = PRODUCT.is_between(start, end, closed="left")
         here = places.filter(within)
-        members = rows[here["index"]].with_columns(here["product"], here["is_variant"])
+        members = rows[here["index"]].with_columns(here.select("product", "is_variant", "parent"))
         _note_other_manufacturers(members, notes)
         yield _nest(members, extras.filter(within), draft.entries)
 
@@ -65,9 +65,15 @@ def _places(rows: pl.DataFrame, notes: Notes) -> pl.DataFrame:
     step = top = above["index"].fill_null(ids["index"])
     for _ in range(MAX_LEVELS):
         top = step.gather(top)
-    orphan = ids["parent"].is_not_null().gather(top) | ids["id"].is_null()
-    notes.add(ids.filter(orphan & ID.is_not_null()), "the parent '{}' is not a product in the file", "parent")
-    ids = ids.select("index", "id", top=pl.when(orphan).then("index").otherwise(top))
+    rootless = ids["parent"].is_not_null().gather(top)
+    notes.add(ids.filter(rootless & ID.is_not_null()), "the parent '{}' is not a product in the file", "parent")
+    ids = ids.select(
+        "index",
+        "id",
+        # A variant without an id names the product at the top, so that the sync does not write that one without it.
+        parent=pl.when(ID.is_null() & ~rootless).then(ID.gather(top)).otherwise("parent"),
+        top=pl.when(rootless | ID.is_null()).then("index").otherwise(top),
+    )
     ordered = ids.with_columns(is_variant=pl.col("top") != pl.col("index")).sort("id", maintain_order=True)
     numbers = ordered.filter(~IS_VARIANT).select("top").with_row_index("product")
     return ordered.join(numbers, on="top", maintain_order="left").sort(

@@ -76,6 +76,11 @@ def variant_id_from(parent: pl.Expr, values: Iterable[pl.Expr]) -> pl.Expr:
     return parent + "/" + pl.concat_str(escaped, separator="/", ignore_nulls=True)
 
 
+def unguarded(cells: pl.Series) -> pl.Series:
+    """Shops put an apostrophe before whatever a spreadsheet would take for a formula, or respell as a number."""
+    return cells.str.replace(r"^'([-+=@]|\d+$)", "${1}") if cells.str.starts_with("'").any() else cells
+
+
 def with_line_breaks(text: pl.Series) -> pl.Series:
     """For exports that write a line break as a backslash and an n."""
     if not text.str.contains("\\n", literal=True).any():

@@ -50,6 +50,9 @@ class Export:
         """The table's rows under their roles' names. `columns` adds to these or replaces them."""
         texts = {role: self[role] for role in TEXT_ROLES}
         frame = pl.DataFrame({"line": self.table.lines, "modified": self.modified(), **texts, **columns})
+        # pandas writes whole numbers as 7.0 in a column that has gaps, as one of parents does.
+        if frame["parent"].str.ends_with(".0").all() and not frame["id"].str.ends_with(".0").any():
+            frame = frame.with_columns(pl.col("parent").str.strip_suffix(".0"))
         return frame.with_row_index("row").with_columns(options=pl.lit("{}"), extra=pl.lit(False))
 
     def modified(self) -> pl.Series:
@@ -72,6 +75,7 @@ class Export:
 
     def prices(self, cells: pl.Series, currency: str = "") -> list[Entries]:
         """A cell may name its currency, and hold several prices: '29.56 EUR,662 USD'."""
+        cells = cells.str.replace(r"^([A-Z]{3}) ?(\d[\d.,]*)$", "${2} ${1}")
         codes = cells.str.extract_all(r"\d ?[A-Z]{3}\b").explode().drop_nulls().str.tail(3).unique().sort()
         found = []
         for code in codes.head(MAX_CURRENCIES):

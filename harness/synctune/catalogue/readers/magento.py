@@ -113,7 +113,11 @@ def _draft(export: Export) -> Draft:
     rows = _one_row_a_sku(export)
     variants = _variants(export, rows)
     rowless = variants.join(rows, on="id", how="anti").with_columns(extra=False)
-    export.notes.add(rowless, "the variant '{}' has no row of its own; it has only its options", "id")
+    if rows["id"].has_nulls():  # one of those rows may be the variant's, and its price and stock must not be wiped
+        export.notes.add(rowless, "the variant '{}' has no row of its own, or its row has lost the SKU", "id")
+        rowless = rowless.with_columns(id=pl.lit(None, pl.String))
+    else:
+        export.notes.add(rowless, "the variant '{}' has no row of its own; it has only its options", "id")
     rows = rows.drop("parent", "options").join(variants.drop("line"), on="id", how="left", maintain_order="left")
     commas, pair = split_on(","), ITEM.str.splitn("=", 2).struct
     attribute = {"key": pair[0].str.strip_chars().replace("", None), "value": _unquoted(pair[1])}

@@ -12,9 +12,15 @@ from synctune.tabular.headers import header_key
 from synctune.tabular.table import find_column
 
 OPTIONS = ("color", "colour", "farbe", "couleur", "size", "grosse", "taille", "material", "pattern")
-_CURRENCIES = "EUR|USD|GBP|CHF|JPY|CNY|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|INR|BRL|MXN|ZAR|RUB|TRY"
+_CURRENCIES = (
+    "EUR|USD|GBP|CHF|JPY|CNY|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|INR|BRL|MXN|ZAR|RUB|TRY|"
+    "AED|ARS|BDT|BGN|CLP|COP|EGP|GHS|HKD|IDR|ILS|KES|KRW|LKR|MYR|NGN|PHP|PKR|SAR|SGD|THB|TWD|UAH|VND"
+)
 _PRICE_HEADER = re.compile(f"(?:unit|list)?(?:price|preis|prix|precio)(?:in)?({_CURRENCIES})", re.IGNORECASE)
-_IMAGE_HEADER = re.compile(r"(additional|main|product)?(image|picture|photo|bild)s?\d*(url|link|src)?s?\d*")
+_IMAGE_HEADER = re.compile(
+    r"(additional|main|product|cover|featured|gallery)?(image|img|picture|photo|bild)s?\d*"
+    r"(url|link|src|path|file|filename)?s?\d*"
+)
 _PLURAL = re.compile(r"(s|en|bilder)$")
 # A comma inside a URL, as in .../w_300,h_200/a.jpg, parts nothing.
 URIS = ITEM.str.replace_all(r"(?i)(\.[a-z0-9]{3,4})[,;]|[,;](\s|https?:|/)", "${1}|${2}").str.split("|")
@@ -97,7 +103,19 @@ def _draft(export: Export) -> Draft:
     # "Food, drink" is one category under the header Category, and two under Categories.
     separators = ",|;" if _PLURAL.search(header_key(cells.name)) else "|"
     categories = entries.categories(cells, listed(cells, split_on(separators)))
-    return Draft(rows_of(export), [categories, *entries_of(export, export.other_headers)])
+    variant = find_column(export.other_headers, "variant id", "variation id", "variant sku")
+    if variant and not export.roles.keys() & {"parent", "group"} and export["id"].drop_nulls().is_duplicated().any():
+        rows = _rows_by_variant(export, export.column(variant))
+    else:
+        rows = rows_of(export)
+    return Draft(rows, [categories, *entries_of(export, export.other_headers)])
+
+
+def _rows_by_variant(export: Export, variants: pl.Series) -> pl.DataFrame:
+    """The rows of a product repeat its id, and another column tells its variants apart."""
+    parents = pl.select(pl.when(variants.is_not_null()).then(export["id"])).to_series()
+    ids = (parents + "/" + variants).fill_null(export["id"])
+    return with_implied_parents(rows_of(export, id=ids, parent=parents))
 
 
 FORMAT = Format("table", lambda headers: True, _draft)

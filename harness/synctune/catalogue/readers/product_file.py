@@ -60,12 +60,20 @@ def _open(path: Path, columns: Mapping[str, str]) -> tuple[Export, Format | None
     table = read_table(path, [*known, *columns.values()], choose=choose, keep_overfull=True)
     if table.overfull and layout is None:
         raise InputError(f"{path}, line {table.overfull[0]}: {OVERFULL}")
+    if "name" not in roles and "id" in roles:  # the name may be the only key that a table has
+        roles |= match_roles([roles["id"]], {"name": USUAL_NAMES["name"]}, given={})
     export = Export(table, roles)
-    if layout is plain.FORMAT and len(table.lines) and export["id"].is_null().all():
-        # A SKU column that nobody fills in gives way to another key.
-        others = match_roles(export.other_headers, {"id": USUAL_NAMES["id"]}, given={})
-        export = Export(table, roles | others | given_roles(path, table.cells.columns, columns))
+    if layout in (plain.FORMAT, akeneo.FORMAT) and "id" not in given_roles(path, table.cells.columns, columns):
+        export = _with_usable_key(export)
     return export, layout
+
+
+def _with_usable_key(export: Export) -> Export:
+    """A SKU column that most rows leave empty gives way to another key. A few gaps are faults in those rows."""
+    if 2 * export["id"].null_count() <= len(export.table.lines):
+        return export
+    filled = [header for header in export.other_headers if 2 * export.column(header).count() > len(export.table.lines)]
+    return Export(export.table, {**export.roles, **match_roles(filled, {"id": USUAL_NAMES["id"]}, given={})})
 
 
 def _draft(export: Export, layout: Format) -> Draft:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -38,7 +39,15 @@ def _matching(pattern: re.Pattern[str], headers: Sequence[str]) -> list[str]:
     return [header for header in headers if pattern.match(header_key(header))]
 
 
+def _handle_of_neighbour() -> pl.Expr:
+    """The product that a row belongs to by its place: only a product's first row has a title."""
+    first_row = pl.when(pl.col("name").is_not_null()).then("row").forward_fill()
+    return pl.col("id").first(ignore_nulls=True).over(first_row)
+
+
 def _draft(export: Export) -> Draft:
+    cells = pl.DataFrame([entries.unguarded(column) for column in export.table.cells])
+    export = replace(export, table=replace(export.table, cells=cells))
     numbers = [number for number in OPTIONS if export[f"value{number}"].is_not_null().any()]
     names, values = ([f"{field}{number}" for number in numbers] for field in ("name", "value"))
     rows = export.rows(**{role: export[role] for role in ("sku", "price", *names, *values)})
@@ -47,6 +56,7 @@ def _draft(export: Export) -> Draft:
         # Rows without a handle stand alone.
         product=pl.when(handle.is_null()).then("row").otherwise(pl.col("row").min().over("id")),
         sold=pl.any_horizontal(pl.col("sku", "price", *values).is_not_null()),
+        neighbour=_handle_of_neighbour() if rows["id"].has_nulls() else handle,
     )
     rows = rows.with_columns(kept=sold & pl.struct("product", "sold", "sku", *values).is_last_distinct())
     export.notes.add(rows.filter(sold & ~kept), "'{}' is repeated below with the same options; the last wins", "id")
@@ -81,7 +91,7 @@ def _draft(export: Export) -> Draft:
         "modified",
         *(pl.when(~is_variant).then(name) for name in details[1:4]),
         id=pl.when(~is_variant).then(handle).when(is_own).then(sku).otherwise(derived),
-        parent=pl.when(is_variant).then(handle),
+        parent=pl.when(is_variant).then(handle).when(sold & handle.is_null()).then("neighbour"),
         name=pl.when(is_variant)
         .then(pl.concat_str(values or "sku", separator=" / ", ignore_nulls=True))
         .otherwise("name"),

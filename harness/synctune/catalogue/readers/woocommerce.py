@@ -5,17 +5,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from synctune.catalogue.readers import entries, woocommerce_headers
-from synctune.catalogue.readers.entries import ITEM, split_on
+from synctune.catalogue.readers.entries import ITEM, split_on, unguarded
 from synctune.catalogue.readers.export import Draft, Export, Format
 from synctune.catalogue.readers.plain import URIS
 
 RELATIONS = ("grouped", "upsell", "cross-sell")
 NO_PARENT = "(none)"
-
-
-def _unguarded(cells: pl.Series) -> pl.Series:
-    """The exporter puts an apostrophe before whatever a spreadsheet would take for a formula."""
-    return cells.str.replace(r"^'([-+=@])", "${1}") if cells.str.starts_with("'").any() else cells
 
 
 def _unescaped(cells: pl.Series) -> pl.Series:
@@ -44,8 +39,9 @@ def _with_ids(rows: pl.DataFrame, values: Sequence[pl.Expr]) -> tuple[pl.DataFra
         .unique("reference", keep="last")
     )
     rows = rows.with_columns(parent.replace(references["reference"], references["id"]))
-    derived = entries.variant_id_from(parent, [*values, sku])
-    return rows.with_columns(id=pl.col("id").fill_null(derived)), references
+    has_options = pl.any_horizontal(part.is_not_null() for part in (*values, sku))
+    derived = pl.when(has_options).then(entries.variant_id_from(parent, [*values, sku]))
+    return rows.with_columns(id=pl.coalesce("id", derived, parent + "/" + pl.col("name"))), references
 
 
 def _draft(export: Export) -> Draft:
@@ -53,14 +49,17 @@ def _draft(export: Export) -> Draft:
     attributes = [(f"attribute{number}", f"values{number}") for number in range(count)]
     pairs = [(pl.col(name), pl.col(values)) for name, values in attributes]
     rows = export.rows(
-        **{role: _unguarded(export[role]) for role in ("id", "parent", "name")},
+        **{role: unguarded(export[role]) for role in ("id", "parent", "name")},
         **{name: export[name] for name, _ in attributes},
-        **{values: _unescaped(_unguarded(export[values])) for _, values in attributes},
+        **{values: _unescaped(unguarded(export[values])) for _, values in attributes},
         post=export["post_id"],
-        description=entries.with_line_breaks(_unguarded(export["description"].fill_null(export["summary"]))),
+        description=entries.with_line_breaks(unguarded(export["description"].fill_null(export["summary"]))),
         manufacturer=_unescaped(export["manufacturer"]),
     )
     rows, references = _with_ids(rows, [values for _, values in pairs])
+    if "parent" not in export.roles:
+        remedy = "no column names the parents of variations; add --column parent=HEADER"
+        export.notes.add(rows.drop_nulls("parent").head(1), remedy)
     export.notes.add(
         rows.filter("shares_sku", pl.col("id") != pl.col("sku")), "the SKU '{}' is repeated; kept as '{}'", "sku", "id"
     )

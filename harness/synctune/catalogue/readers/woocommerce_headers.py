@@ -15,19 +15,19 @@ NAMES = {
     "name": "Name, Nom, Nombre, Nome, Naam, Nazwa, Имя",
     "description": "Description, Beschreibung, Descripción, Descrizione, Descrição, Beschrijving, Opis, Описание",
     "summary": "Short description, Kurzbeschreibung, Description courte, Descripción corta, Breve descrizione,"
-    "Descrição curta, Korte beschrijving, Краткое описание, Короткое описание",
+    "Descrição curta, Korte beschrijving, Korte omschrijving, Краткое описание, Короткое описание",
     "stock": "Stock, Lager, Bestand, Lagerbestand, Inventario, Magazzino, Estoque, Voorraad, Запасы",
     "price": "Regular price, Regulärer Preis, Tarif régulier, Precio normal, Prezzo di listino, Reguliere prijs,"
-    "Базовая цена",
+    "Базовая цена, Prix de base",
     "sale_price": "Sale price, Angebotspreis, Tarif promo, Precio rebajado, Prezzo in offerta, Preço promocional,"
     "Actieprijs, Цена распродажи",
     "categories": "Categories, Kategorien, Categorías, Categorie, Categorieën, Kategorie, Категории",
     "tags": "Tags, Schlagwörter, Étiquettes, Etiquetas, Etichette, Tag, Метки",
     "images": "Images, Bilder, Imágenes, Immagini, Immagine, Imagens, Afbeeldingen, Изображения",
-    "parent": "Parent, Übergeordnetes Produkt, Superior, Genitore, Ascendente, Hoofd, Родительский",
+    "parent": "Parent, Übergeordnetes Produkt, Superior, Genitore, Ascendente, Produto ascendente, Hoofd, Родительский",
     "grouped": "Grouped products, Gruppierte Produkte, Groupes de produits, Productos agrupados, Prodotti raggruppati,"
-    "Grupo de produtos, Сгруппированные товары",
-    "upsell": "Upsells, Zusatzverkäufe, Produits suggérés, Ventas dirigidas, Up-sell, Апсейл",
+    "Grupo de produtos, Gegroepeerde producten, Сгруппированные товары",
+    "upsell": "Upsells, Zusatzverkäufe, Produits suggérés, Ventas dirigidas, Up-sell, Aumentar vendas, Апсейл",
     "cross-sell": "Cross-sells, Cross-Sells (Querverkäufe), Ventes croisées, Ventas cruzadas, Cross-sell,"
     "Venda cruzada, Кросселы",
 }
@@ -38,6 +38,8 @@ _SIGNS = (
     "Visibilidad en el catálogo",
     "Visibilità nel catalogo",
     "Visibilidade no catálogo",
+    "Zichtbaarheid in catalogus",
+    "Видимость в каталоге",
 )
 _AFTER_NAME = {"name": 0, "summary": 4, "description": 5, "stock": 11}
 _AFTER_WEIGHT = {
