@@ -56,6 +56,10 @@ def test_sync_exits_3_and_names_what_it_set_aside(cli):
         ("run quickstart --db catalogue/catalogue.json", ["not a synctune store"]),
         ("import absent.csv", ["absent.csv"]),
         ("tune quickstart --budget soon", ["--budget"]),
+        ("check quickstart --base-dir . --budget 0s", ["--budget 0s"]),
+        ("check quickstart --baseline catalogue/catalogue.json/counters.toml --update", ["in the way"]),
+        ("sync catalogue shop --set without=types --set without=relations", ["without twice"]),
+        ("run quickstart --set threads=1,", ["empty value"]),
     ],
 )
 def test_bad_input_gets_one_line(cli, arguments, words):
@@ -118,6 +122,12 @@ def test_shards_merge_once_and_machines_do_not_compare(cli, monkeypatch):
     outcome = cli("compare", "here", "there")
     assert (outcome.code, "different machines (cores" in outcome.out) == (4, True)
     assert query("SELECT count(*) FROM trial_results") == [(6,)]
+
+
+def test_a_shard_is_filed_under_the_scenario_given(cli):
+    cli("import", timings("t.csv", {"a": [1]}), "--db", "shard.duckdb")
+    cli("import", "shard.duckdb", "--scenario", "nightly")
+    assert query("SELECT scenario FROM trial_results") == [("nightly",)]
 
 
 def test_history_names_a_lasting_step_and_ignores_a_spike(cli):

@@ -52,6 +52,8 @@ def check(
         raise InputError(f"--base-dir {base_dir} is not a folder")
     allowed = parse_share(max_slowdown or ("5%" if baseline is None else "0%"), "--max-slowdown")
     budget_s = None if budget is None else parse_duration(budget, "--budget")
+    if budget_s == 0:
+        raise InputError(f"--budget {budget} leaves no time for a trial")
     given = overrides_of(products, None, settings)
     loaded = load_scenario(scenario, replace(given, sets={f"baseline.{k}": v for k, v in given.sets.items()}))
     if loaded.command and (unknown := given.sets.keys() - (known := load_scenario(scenario).baseline).keys()):

@@ -171,7 +171,7 @@ def import_runs(file: str | Path, *, scenario: str | None = None, db: str | Path
         is_store = opened.read(12)[8:] == _DUCKDB_MAGIC
     if is_store:
         with Store(file) as shard:
-            runs = shard.load_all()
+            runs = [Run(replace(r.info, scenario=scenario or r.info.scenario), r.trials) for r in shard.load_all()]
     else:
         from synctune.interop.importing import read_runs
 

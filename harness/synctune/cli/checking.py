@@ -40,7 +40,7 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """The CI gate. Exits 0 pass, 1 slower, 3 broken, 4 inconclusive."""
-    for file in (junit, markdown):
+    for file in (junit, markdown, baseline if update else None):
         options.require_writable(file)
     with progress(resumable=False) as watcher:
         result = synctune.check(

@@ -50,6 +50,8 @@ def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
         key, equals, value = text.partition("=")
         if not equals or not key.strip():
             raise InputError(f"{option} {text!r} should be KEY=VALUE")
+        if key.strip() in found:
+            raise InputError(f"{option} names {key.strip()} twice; give it once, with all its values")
         found[key.strip()] = value
     return found
 
@@ -63,7 +65,12 @@ def settings(texts: list[str] | None) -> "dict[str, Value]":
 def sweep(texts: list[str] | None) -> "dict[str, list[Value]]":
     from synctune.experiment.space import parse_value
 
-    return {key: [parse_value(value) for value in text.split(",")] for key, text in pairs(texts, "--set").items()}
+    listed = {key: text.split(",") for key, text in pairs(texts, "--set").items()}
+    for key, values in listed.items():
+        # An unset shell variable or a stray comma would otherwise be timed, and could win.
+        if "" in values and key.rpartition(".")[2] not in ("without", "may_omit"):
+            raise InputError(f"--set {key}={','.join(values)} has an empty value; write it like {key}=1,2")
+    return {key: [parse_value(value) for value in values] for key, values in listed.items()}
 
 
 def names(text: str | None) -> list[str] | None:

@@ -131,7 +131,7 @@ def import_runs(
     if as_json:
         return print_json(vars(added))
     known = len(added.run_ids) - added.runs_added
-    already = f" {known:,} of its runs were there already." if known else ""
+    already = f" The store already had {counted(known, 'run')} of this file." if known else ""
     return print(
         f"Added {counted(added.runs_added, 'run')} and {counted(added.trials_added, 'trial')} to {db}.{already}"
     )
