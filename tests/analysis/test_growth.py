@@ -134,3 +134,18 @@ def test_data_that_cannot_support_a_projection_is_declined(trials, reason):
 def test_a_size_far_beyond_the_data_is_declined():
     with pytest.raises(InputError, match="measure a larger catalogue"):
         fit_growth(measure(COSTS)).predict(20_000_001)
+
+
+def one_wave(worker_time):
+    """Four threads take 250 products each in 0.4 s, so every size measured takes as long as the smallest."""
+    config = {"threads": 4, "batch.upsert": 250}
+    stages = {n: {"upsert": Stage(0.4, 0.4 * n / 250 if worker_time else None)} for n in (250, 500, 1000)}
+    return fit_growth([Trial("ok", 0.4, products=n, stages=stages[n], config=config) for n in stages] * 3)
+
+
+def test_work_that_idle_threads_absorbed_is_not_taken_for_a_fixed_cost():
+    assert one_wave(worker_time=True).predict(10_000).estimate == pytest.approx(4.0, rel=0.01)
+
+
+def test_without_worker_time_sizes_within_one_wave_leave_a_cost_per_wave_open():
+    assert one_wave(worker_time=False).predict(10_000).high > 4.0

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from synctune.analysis.stage_growth import Series, StageGrowth, fit_stage
+from synctune.analysis.stage_growth import Series, StageGrowth, fit_stage, held_to_work, within_one_wave
 from synctune.errors import InputError
 from synctune.records import Config, Trial, config_key
 
@@ -202,8 +202,20 @@ def _fit_stages(sizes: list[int], groups: list[list[Trial]]) -> list[StageGrowth
         shares = [_items(name, group[0]) / size for size, group in zip(sizes, groups, strict=True)]
         waves = {items / (shares[-1] or 1) for items in _items_at_once(trials[0].config)}
         linear_work = 0 < shares[-1] < max(shares[:-1]) * math.sqrt(sizes[-1] / sizes[-2])  # nearer n than n²
-        fits.append(fit_stage(name, sizes, medians, error, waves, linear_work=linear_work))
+        fit = fit_stage(name, sizes, medians, error, waves, linear_work=linear_work)
+        fits.append(_allowing_for_idle_threads(fit, sizes, groups))
     return fits
+
+
+def _allowing_for_idle_threads(fit: StageGrowth, sizes: list[int], groups: list[list[Trial]]) -> StageGrowth:
+    """While threads stand idle, more products take no longer, and a cost per product passes for a fixed one."""
+    first = groups[0][0]
+    threads = max(_counts(first.config, "threads"), default=1)
+    if any(stage.worker_seconds for stage in first.stages.values()):
+        worked = [[t.stages[fit.name].worker_seconds or 0 if fit.name in t.stages else 0 for t in g] for g in groups]
+        return held_to_work(fit, sizes, np.array([np.median(times) for times in worked]) / threads)
+    wave = threads * min(_counts(first.config, "batch"), default=1)
+    return within_one_wave(fit, wave) if wave >= sizes[-1] and fit.shape == "linear" else fit
 
 
 def _outside_stages(trial: Trial) -> float:
@@ -216,6 +228,8 @@ def _items(name: str, trial: Trial) -> int:
 
 def _items_at_once(config: Config) -> set[int]:
     """The numbers of items after which a stage may need another batch, or another batch for every thread."""
-    counts = {key.lower(): value for key, value in config.items() if type(value) is int and value > 0}
-    threads = {1, *(value for key, value in counts.items() if "threads" in key)}
-    return {value * workers for key, value in counts.items() if "batch" in key for workers in threads}
+    return {batch * workers for batch in _counts(config, "batch") for workers in {1, *_counts(config, "threads")}}
+
+
+def _counts(config: Config, word: str) -> set[int]:
+    return {value for key, value in config.items() if word in key.lower() and type(value) is int and value > 0}

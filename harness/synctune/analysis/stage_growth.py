@@ -32,10 +32,13 @@ class Curve:
     per_wave: float = 0.0
     wave: float = 1.0
     """The products that the workers take at once. A part-filled wave costs as much as a full one."""
+    least_per_product: float = 0.0
+    """What a product costs when every thread is busy. Idle threads hide it at small sizes."""
 
     def at(self, products: float) -> float:
         per_product = self.linear + self.n_log_n * math.log(products) + self.quadratic * products
-        return self.fixed + per_product * products + self.per_wave * math.ceil(products / self.wave - 1e-9)
+        terms = self.fixed + per_product * products + self.per_wave * math.ceil(products / self.wave - 1e-9)
+        return max(terms, self.least_per_product * products)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +67,7 @@ def fit_stage(
     `error` is their standard error as a share, and `waves` are the steps to look for. `linear_work` says that the
     stage counts its items, and that they grow no faster than the catalogue.
     """
-    # Between equal and proportional errors: small sizes are measured more finely, but say less about large ones.
-    longest = max(float(seconds.max()), 1e-9)
-    errors = error * np.sqrt(np.maximum(seconds, longest / 100) * longest)
+    errors = error * _error_scale(seconds)
 
     def fit(shape: Shape, *terms: str, wave: float = 1.0) -> _Fit:
         return _least_squares(shape, ("fixed", *terms), wave, sizes, seconds, errors)
@@ -74,7 +75,7 @@ def fit_stage(
     line, quadratic = fit("linear", "linear"), fit("quadratic", "linear", "quadratic")
     others = [fit("batches", "linear", "per_wave", wave=wave) for wave in sorted(waves) if wave < sizes[-1]]
     others += [fit("n log n", "n_log_n"), quadratic]
-    slight = quadratic.curve.quadratic * sizes[-1] ** 2 < _LEAST_BEND * longest
+    slight = quadratic.curve.quadratic * sizes[-1] ** 2 < _LEAST_BEND * seconds.max()
     doubtful = _bends_only_at_the_end(quadratic, sizes, seconds, errors, linear_work)
     misses = np.array([line.curve.at(size) for size in sizes]) - seconds
     far_off = np.linalg.norm(misses) > _FAR_OFF * np.linalg.norm(seconds)
@@ -91,6 +92,24 @@ def fit_stage(
     if chosen is quadratic and len(sizes) == 3:  # any bend passes through three points
         rival = line
     return StageGrowth(name, chosen.shape, chosen.curve, rival.curve, chosen.influences)
+
+
+def held_to_work(stage: StageGrowth, sizes: Sequence[int], busy_seconds: Series) -> StageGrowth:
+    """No stage is quicker than `busy_seconds`: its workers' time, shared evenly among the threads."""
+    least = _least_squares("linear", ("fixed", "linear"), 1, sizes, busy_seconds, _error_scale(busy_seconds)).curve
+    curve, rival = (replace(each, least_per_product=least.linear) for each in (stage.curve, stage.rival))
+    return replace(stage, curve=curve, rival=rival)
+
+
+def within_one_wave(stage: StageGrowth, wave: int) -> StageGrowth:
+    """When no size needed a second wave, what looks like a fixed cost may be paid again for each."""
+    return replace(stage, rival=replace(stage.curve, fixed=0, per_wave=stage.curve.fixed, wave=wave))
+
+
+def _error_scale(seconds: Series) -> Series:
+    """Between equal and proportional errors: small sizes are measured more finely, but say less about large ones."""
+    longest = max(float(seconds.max()), 1e-9)
+    return np.sqrt(np.maximum(seconds, longest / 100) * longest)
 
 
 def _bends_only_at_the_end(
