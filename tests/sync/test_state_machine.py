@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
@@ -14,7 +15,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 import synctune
 from support.source import Shop, price, product
 from synctune.errors import InputError
-from synctune.settings import GIVES_UP
+from synctune.settings import GIVES_UP, PRESETS
 
 IDS = st.sampled_from([f"p{number:02}" for number in range(6)])
 EDITS = st.sampled_from(
@@ -47,9 +48,10 @@ CONFIGS = st.fixed_dictionaries(
         "allow_mass_delete": st.just(True),
     }
 )
-PLACES = st.sampled_from(
-    ["list_source", "fetch", "upsert.save", "upsert.bucket", "bucket", "delete", "index.product_index", "index"]
-)
+PLACES = [
+    *("list_source", "fetch", "upsert.entity", "upsert.save", "upsert.bucket"),
+    *("bucket", "delete", "index.product_index", "index"),
+]
 
 
 class Fault(Exception):
@@ -82,8 +84,15 @@ class SyncMachine(RuleBasedStateMachine):
         self.shop.sync(self.target, config)
         assert self.shop.differences(self.target, config["without"]) == []
 
-    @rule(changes=CHANGES, config=CONFIGS, place=PLACES, survived=st.integers(0, 1), then=CONFIGS)
+    @rule(changes=CHANGES, config=CONFIGS, place=st.sampled_from(PLACES), survived=st.integers(0, 1), then=CONFIGS)
     def fail_midway(self, changes, config, place, survived, then):
+        self.fail_and_recover(changes, config, place, survived, then, source_goes_back=False)
+
+    @rule(changes=CHANGES, config=CONFIGS, place=st.sampled_from(PLACES), survived=st.integers(0, 1), then=CONFIGS)
+    def fail_midway_and_go_back(self, changes, config, place, survived, then):
+        self.fail_and_recover(changes, config, place, survived, then, source_goes_back=True)
+
+    def fail_and_recover(self, changes, config, place, survived, then, source_goes_back):
         before, calls, tree = dict(self.shop.products), itertools.count(), synctune.pipelines()
         self.apply(changes)
         node = next(node for node in tree.walk() if node.name == place)
@@ -96,11 +105,11 @@ class SyncMachine(RuleBasedStateMachine):
         node.processor = faulty  # not through `replace`, which would itself make the next run write everything
         with suppress(Fault):
             self.shop.sync(self.target, config, pipelines=tree)
-        # The source goes back to what the last good run saw, which is when old hashes are most tempting.
-        self.shop.products = {
-            id_: row | {"modified": self.shop.now} if row != self.shop.products.get(id_) else row
-            for id_, row in before.items()
-        }
+        if source_goes_back:  # to what the last good run saw, which is when old hashes are most tempting
+            self.shop.products = {
+                id_: row | {"modified": self.shop.now} if row != self.shop.products.get(id_) else row
+                for id_, row in before.items()
+            }
         self.change_and_sync([], then, 0)
 
     @rule(changes=CHANGES, config=CONFIGS, place=st.sampled_from(["list_source", "decide", "bucket"]))
@@ -127,4 +136,28 @@ class SyncMachine(RuleBasedStateMachine):
 
 
 TestSyncMachine = SyncMachine.TestCase
-TestSyncMachine.settings = settings(max_examples=10, stateful_step_count=7)
+TestSyncMachine.settings = settings(max_examples=25, stateful_step_count=8)
+
+TRUSTING = PRESETS["tuned"] | {"incremental": True, "batch.upsert": 2, "allow_mass_delete": True, "without": []}
+"""Settings that believe the sync's state as far as any do."""
+
+
+@pytest.fixture
+def machine():
+    machine = SyncMachine()
+    yield machine
+    machine.teardown()
+
+
+@pytest.mark.parametrize("source_goes_back", [False, True])
+@pytest.mark.parametrize("place", PLACES)
+def test_a_failed_run_vouches_for_nothing(machine, place, source_goes_back):
+    machine.load(TRUSTING)
+    changes = [("p00", {"name": "Renamed"}), ("p01", None), ("p05", {})]
+    machine.fail_and_recover(changes, TRUSTING, place, 0, TRUSTING, source_goes_back)
+
+
+@pytest.mark.parametrize("pipeline", GIVES_UP)
+def test_a_pipeline_switched_back_on_fills_in_what_it_missed(machine, pipeline):
+    machine.load(TRUSTING | {"without": [pipeline]})
+    machine.change_and_sync([], TRUSTING, days=1)
