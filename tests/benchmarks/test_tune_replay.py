@@ -2,7 +2,7 @@
 
 A search succeeds when its answer is truly within 5% of the best. `tune`'s trials include its confirmation, and its
 answer is what `recommend` makes of them. The peers spend every trial on searching, see lists of numbers as ordered,
-and answer with their fastest trial. The search's constants were chosen on other seeds of the first four surfaces.
+and answer with their fastest trial. The search's constants were chosen on other seeds of these same surfaces.
 """
 
 import csv

@@ -2,8 +2,8 @@
 
 import random
 from collections.abc import Collection, Iterator
+from itertools import chain
 
-import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
 
@@ -11,14 +11,8 @@ from synctune.experiment.lattice import Axis, Lattice, Point
 from synctune.experiment.standings import Terrain
 from synctune.records import Config
 
-_SUGGESTIONS = 12
-"""TPE is asked this often for each trial, and the most promising answer is run."""
-_NEAR_LEADER = 0.75
-"""The share of those in which it may change only a few of the leader's settings."""
-_DRAWS = 4
-"""TPE's own default of 24 draws for each answer gives the same answer over and over."""
-_OPTIMISM = 1.2
-"""Standard errors in favour of a configuration about which little is known."""
+_DRAWS = [max(2, int(128 * 0.7**attempt)) for attempt in range(12)]
+"""TPE answers with the best of so many draws. When its answer has been tried, fewer draws make the next one bolder."""
 
 
 def opening(lattice: Lattice, baseline: Config, count: int, rng: random.Random) -> list[Point]:
@@ -38,37 +32,35 @@ def propose(terrain: Terrain, taken: Collection[Point], rng: random.Random) -> P
     """A point that is not taken. The lattice must have one."""
     lattice = terrain.lattice
     suggested = _suggestions(terrain, rng) if terrain.estimates else ()
-    fresh = [point for point in map(lattice.snap, suggested) if point not in taken]
-    if not fresh:
-        drawn = [tuple(rng.choice(axis.positions) for axis in lattice.axes) for _ in range(_SUGGESTIONS)]
-        fresh = [point for point in drawn if point not in taken] or [
-            next(p for p in lattice.points() if p not in taken)
-        ]
-    if not terrain.estimates:
-        return fresh[0]
-    means, errors = terrain.predict(fresh)
-    return fresh[int(np.argmin(means - _OPTIMISM * errors))]
+    drawn = (tuple(rng.choice(axis.positions) for axis in lattice.axes) for _ in _DRAWS)
+    return next(point for point in chain(map(lattice.snap, suggested), drawn, lattice.points()) if point not in taken)
 
 
 def _suggestions(terrain: Terrain, rng: random.Random) -> Iterator[Point]:
-    """From a study that holds each configuration once, at its pooled value."""
+    """Each time, TPE may change a few of the leader's settings."""
     space = {axis.setting: _distribution(axis) for axis in terrain.lattice.axes}
     values = {point: (not e.standing.sound, e.mean) for point, e in terrain.estimates.items()}
-    ranks = {point: rank for rank, point in enumerate(sorted(values, key=values.__getitem__))}
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    sampler = optuna.samplers.TPESampler(
-        seed=rng.getrandbits(32), n_startup_trials=0, n_ei_candidates=_DRAWS, constant_liar=False
-    )
-    study = optuna.create_study(sampler=sampler)
-    study.add_trials(
-        optuna.trial.create_trial(params=dict(zip(space, point, strict=True)), distributions=space, value=ranks[point])
-        for point in values
-    )
+    study = optuna.create_study()
+    for rank, point in enumerate(sorted(values, key=values.__getitem__)):
+        trial = optuna.trial.create_trial(params=dict(zip(space, point, strict=True)), distributions=space, value=rank)
+        study.add_trials([trial] * _copies(rank, len(values)))
     leader = study.best_trial
-    for _ in range(_SUGGESTIONS):
-        count = rng.randint(2, 4) if rng.random() < _NEAR_LEADER else len(space)
-        free = {setting: space[setting] for setting in rng.sample(list(space), min(count, len(space)))}
+    for draws in _DRAWS:
+        sampler = optuna.samplers.TPESampler(
+            seed=rng.getrandbits(32), n_startup_trials=0, n_ei_candidates=draws, constant_liar=False
+        )
+        free = {setting: space[setting] for setting in rng.sample(list(space), min(rng.randint(2, 4), len(space)))}
         yield tuple((leader.params | sampler.sample_relative(study, leader, free)).values())
+
+
+def _copies(rank: int, count: int) -> int:
+    """TPE learns from the best tenth of its trials, all alike, which of a few dozen is too narrow.
+
+    Repeating the slower ones widens that to about a third, and repeating the first two gives them more weight.
+    Optuna's `gamma` and `weights` would do this, but are deprecated.
+    """
+    return max(3 - rank, 1) if rank < count / 4 else 4
 
 
 def _distribution(axis: Axis) -> BaseDistribution:

@@ -86,35 +86,28 @@ class Terrain:
         known = [self.tried[point] for point in self._points]
         best = self.tried[by_score[0]].score
         behind = np.array([min(s.score - best, _HOPELESS) if s.sound else _HOPELESS for s in known])
-        self._level, self._spread = best + behind.mean(), 1.5 * max(behind.var(), 0.01)
+        spread = 1.5 * max(behind.var(), 0.01)
         # Slow configurations get room for larger quirks, so that a cliff does not drag down the good ones at its edge.
-        self._quirks = _QUIRK**2 + (0.25 * behind) ** 2
+        quirks = _QUIRK**2 + (0.25 * behind) ** 2
         unsure = noise**2 / np.array([len(standing.logs) or 1 for standing in known])
-        self._precision = np.linalg.inv(self._covariance(self._points) + np.diag(self._quirks + unsure))
-        self._weights = self._precision @ (behind - behind.mean())
-        means = best + behind - unsure * self._weights
-        errors = np.sqrt(np.maximum(unsure - unsure**2 * self._precision.diagonal(), 0))
+        precision = np.linalg.inv(spread * self._likeness() + np.diag(quirks + unsure))
+        weights = precision @ (behind - behind.mean())
+        means = best + behind - unsure * weights
+        errors = np.sqrt(np.maximum(unsure - unsure**2 * precision.diagonal(), 0))
         self.estimates = {
             point: Estimate(standing, mean, error)
             for point, standing, mean, error in zip(self._points, known, means.tolist(), errors.tolist(), strict=True)
         }
 
-    def predict(self, points: Sequence[Point]) -> tuple[np.ndarray, np.ndarray]:
-        """The means and errors of untried points."""
-        covariance = self._covariance(points)
-        explained = (covariance @ self._precision * covariance).sum(axis=1)
-        return self._level + covariance @ self._weights, np.sqrt(self._spread + _QUIRK**2 - explained)
-
-    def _covariance(self, points: Sequence[Point]) -> np.ndarray:
-        """With the tried points: a Matern 3/2 kernel, in part over all the axes and in part over each by itself."""
-        squares, alone = np.zeros((2, len(points), len(self._points)))
-        for index, axis in enumerate(self.lattice.axes):
-            apart = np.abs(np.subtract.outer([p[index] for p in points], [p[index] for p in self._points]))
+    def _likeness(self) -> np.ndarray:
+        """Between the pooled points: a Matern 3/2 kernel, in part over all the axes and in part over each by itself."""
+        squares, alone = np.zeros((2, len(self._points), len(self._points)))
+        for axis, positions in zip(self.lattice.axes, zip(*self._points, strict=True), strict=True):
+            apart = np.abs(np.subtract.outer(positions, positions))
             distance = apart / (len(axis.values) - 1) / _REACH if axis.ordered else (apart > 0) / 2
             squares += distance**2
             alone += _matern(2 * distance) / len(self.lattice.axes)
-        covariance: np.ndarray = self._spread * (0.7 * _matern(np.sqrt(squares)) + 0.3 * alone)
-        return covariance
+        return np.asarray(0.7 * _matern(np.sqrt(squares)) + 0.3 * alone)
 
 
 def _matern(distance: np.ndarray) -> np.ndarray:
