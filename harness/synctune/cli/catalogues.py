@@ -64,8 +64,8 @@ def profile(
     if as_json:
         return print_json({"format": found.format, **counts, "notes": [vars(note) for note in found.notes]})
     print_notes(found.notes)
-    shown = ", ".join(
-        f"{counts[name]:,} {name}" for name in ("products", "variants", "manufacturers", "categories", "images")
-    )
+    nouns = {"products": "product", "variants": "variant", "manufacturers": "manufacturer"}
+    nouns |= {"categories": "category", "images": "image"}
+    shown = ", ".join(f"{counts[name]:,} {one if counts[name] == 1 else name}" for name, one in nouns.items())
     print(f"{file} ({found.format}): {shown}")
     return print(f"Wrote {out}. Scale it up with: synctune generate OUT --products N --profile {out}") if out else None

@@ -62,7 +62,8 @@ def sync(
     )
     print_notes(source.notes)
     for rejection in result.rejections[:_REJECTIONS_SHOWN]:
-        tell(f"set aside {rejection.id or rejection.name!r}: {rejection.reason}")
+        known_as = rejection.id or rejection.name
+        tell(f"set aside {repr(known_as) if known_as else 'a row'}: {rejection.reason}")
     if as_json:
         print_json(asdict(result) | {"notes": [vars(note) for note in source.notes]})
     else:
