@@ -22,6 +22,19 @@ def test_a_second_run_with_nothing_changed_writes_no_rows(tmp_path, lever):
     assert (counts(again), again.counters["rows_written"]) == ((0, 0, 0, 10, 0), 0)
 
 
+@pytest.mark.parametrize("lever", ["incremental", "skip_unchanged"])
+def test_only_the_parts_that_changed_are_rewritten(tmp_path, lever):
+    written = {}
+    for name, prices in {"one": price(11), "three": price(11) + price(12) + price(13), "none": []}.items():
+        shop = Shop()
+        shop.sync(tmp_path / name, {lever: True})
+        shop.change("p01", prices=prices)
+        written[name] = shop.sync(tmp_path / name, {lever: True}).counters["rows_written"]
+        assert shop.differences(tmp_path / name) == []
+    stamped = len(["acme", "thing", "tools", "toys", "north", "colour"])  # the artifacts that it names
+    assert written == {"none": stamped, "one": stamped + 1, "three": stamped + 3}
+
+
 def test_an_incremental_run_fetches_only_what_may_have_changed(tmp_path):
     shop = Shop()
     shop.change("p01", modified=START - timedelta(minutes=2))

@@ -64,11 +64,14 @@ def test_what_is_written_is_read_back_and_writing_again_changes_nothing(target):
         assert rows(target.read(["a", "b", "absent"], ALL_BUT_MEDIA)) == rows(batch(*products).parts)
 
 
-def test_a_write_replaces_the_parts_given_and_leaves_the_others(target):
+@pytest.mark.parametrize("only_differences", [False, True])
+def test_a_write_replaces_the_parts_given_and_leaves_the_others(target, only_differences):
     target.write(batch(product("a"), product("b")))
     changed = product("a", prices=price(7), variants=[], classifications=["toys"], specifications=[])
-    target.write(batch(changed, parts=[*ENTITY_PARTS, "classifications"]))
-    expected = batch(changed | {"specifications": product("a")["specifications"]}, product("b"))
+    parts = [*ENTITY_PARTS, "classifications"]
+    target.write(batch(changed, product("b"), product("c"), parts=parts, only_differences=only_differences))
+    target.write(batch(product("c"), only_differences=only_differences))
+    expected = batch(changed | {"specifications": product("a")["specifications"]}, product("b"), product("c"))
     assert rows(target.read_range(None, None, ALL_BUT_MEDIA)) == rows(expected.parts)
 
 

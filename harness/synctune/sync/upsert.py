@@ -74,6 +74,7 @@ def save(batch: ProductBatch) -> None:
     write = ProductWrite(
         batch.parts,
         all_new=batch.new.issuperset(ids),
+        only_differences=run.compares_content,
         references=[reference for reference in references if run.reference_cache.get(reference)],
         missing_references=[reference for reference in references if not run.reference_cache.get(reference)],
         staged=run.settings.delayed_bucket and run.settings.temporary_bucket,

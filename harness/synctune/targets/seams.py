@@ -55,6 +55,8 @@ class ProductWrite:
     """Tables as in `PARTS`. Each replaces those rows of the products in `parts["products"]`; other parts stay."""
     all_new: bool = False
     """None of the products is known to the target, so there is nothing to replace. Never set after a lost answer."""
+    only_differences: bool = False
+    """The target may compare the rows with those that it holds, and leave a product's part alone if it is the same."""
     references: Sequence[Reference] = ()
     """The artifacts that these products name and the target has, in the order in which to lock them."""
     missing_references: Sequence[Reference] = ()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 
+import polars as pl
 import pyarrow as pa
 
 from synctune.targets.ids import item_id
@@ -44,11 +45,14 @@ class SqlTarget:
             [newcomers, [item_id("products", product) for product in newcomers], landing], BUCKET_ITEMS.names
         )
         linked = [_shared_item(*reference) for reference in batch.references]
+        changes = {part: ([] if batch.all_new else ids, rows) for part, rows in batch.parts.items()}
+        if batch.only_differences and not batch.all_new:
+            changes = {part: _difference(old, batch.parts[part]) for part, old in self.read(ids, batch.parts).items()}
         with database.transaction():
             written = database.insert("bucket_items", items)
-            for part, rows in batch.parts.items():
-                if not batch.all_new:
-                    database.delete(TABLE_OF_PART[part], "product_id", ids)
+            for part, (replaced, rows) in changes.items():
+                if replaced:
+                    database.delete(TABLE_OF_PART[part], "product_id", replaced)
                 written += database.insert(TABLE_OF_PART[part], rows)
             # Shared rows come last, so that other workers wait for them as briefly as possible.
             return written + _stamp(database, linked, batch.as_of)
@@ -122,6 +126,15 @@ class SqlBuckets:
 
     def read_items(self) -> pa.Table:
         return _select(self._database, "items", pa.schema(list(ITEMS)[:4]), "true")
+
+
+def _difference(stored: pa.Table, wanted: pa.Table) -> tuple[list[str], pa.Table]:
+    """The products whose rows of a part differ, and the rows that they should have."""
+    if stored.equals(wanted):
+        return [], wanted.slice(0, 0)
+    new = pl.DataFrame(wanted)
+    differing = pl.concat([pl.DataFrame(stored), new]).unique(keep="none")["product_id"].unique()
+    return differing.to_list(), new.filter(pl.col("product_id").is_in(differing.implode())).to_arrow()
 
 
 @lru_cache(maxsize=2**16)
