@@ -24,7 +24,9 @@ def test_every_trial_starts_from_the_same_loaded_target(cli):
     ]
     assert (counter("created"), counter("deleted"), counter("updated")) == ([3] * 4, [2] * 4, [4, 4, 38, 38])
     assert ("upsert",) in query("SELECT stage FROM trial_stages")
-    assert cli("recommend").out in outcome.out
+    verdict, source = cli("recommend").out.split("From run ")
+    assert verdict.startswith(("Keep", "Ship")) and verdict in outcome.out
+    assert f"Run {source.split()[0]}:" in outcome.out
 
 
 def test_a_trial_that_overruns_is_stopped_and_the_sweep_goes_on(cli):
