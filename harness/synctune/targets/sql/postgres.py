@@ -46,7 +46,7 @@ class Postgres(Database):
         pa.large_binary(): "bytea",
     }
     in_set = "= ANY (ARRAY(SELECT json_array_elements_text($1::json)))"
-    array_rows = "json_array_elements($1::json) AS given"
+    array_rows = "jsonb_array_elements($1::jsonb) AS given"  # as json, a row is parsed again for each column
     object_rows = "json_each_text($1::json) AS given"
 
     def __init__(self, url: str, schema: str) -> None:
