@@ -45,6 +45,5 @@ def test_load_change_and_verify(benchmark, request, folder, tmp_path, kind, pres
         timed("changed_s", synctune.sync_catalogue, "second", preset=preset)
         assert timed("verify_s", synctune.verify_target, "second").ok
         with open_destination(Address(target, **place), parse_settings(settings)) as destination:
-            for thing in [*destination.indexes.values(), destination.target]:
-                thing.destroy()
+            destination.destroy()
     record(benchmark, **seconds)

@@ -9,6 +9,7 @@ import synctune
 from synctune.cli import options
 from synctune.cli.output import print_json, print_notes
 from synctune.store import DEFAULT_STORE
+from synctune.units import counted
 
 Out = Annotated[Path, typer.Argument(help="The folder or file to write.")]
 Amount = Annotated[str | None, typer.Option(metavar="N|N%", help="A count, or a share of the products.")]
@@ -66,6 +67,6 @@ def profile(
     print_notes(found.notes)
     nouns = {"products": "product", "variants": "variant", "manufacturers": "manufacturer"}
     nouns |= {"categories": "category", "images": "image"}
-    shown = ", ".join(f"{counts[name]:,} {one if counts[name] == 1 else name}" for name, one in nouns.items())
+    shown = ", ".join(counted(counts[plural], noun, plural) for plural, noun in nouns.items())
     print(f"{file} ({found.format}): {shown}")
     return print(f"Wrote {out}. Scale it up with: synctune generate OUT --products N --profile {out}") if out else None

@@ -67,9 +67,7 @@ def _verify(job: Message) -> Message:
 
 def _destroy(job: Message) -> Message:
     with open_destination(Address(**job["address"]), parse_settings(job["settings"])) as destination:
-        for index in destination.indexes.values():
-            index.destroy()
-        destination.target.destroy()
+        destination.destroy()
     return {}
 
 

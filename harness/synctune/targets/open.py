@@ -30,6 +30,11 @@ class Destination:
     """Empty for a target that does its own indexing."""
     folder: Path
 
+    def destroy(self) -> None:
+        for index in self.indexes.values():
+            index.destroy()
+        self.target.destroy()
+
 
 @contextmanager
 def open_destination(address: Address, settings: Settings, *, must_exist: bool = False) -> Iterator[Destination]:
